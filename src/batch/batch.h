@@ -1,0 +1,81 @@
+/*
+ * batch.h
+ *		Column batches: the unit in which rows move through the engine.
+ *
+ * A by-value Datum in a vector is always sign-extended from its type's length,
+ * so every integer, date and timestamp can be read as an int64.  A
+ * by-reference Datum may have a short header or be compressed or external,
+ * and lives as long as its batch.  The value of a NULL row is arbitrary.
+ */
+#ifndef SKEWJOIN_BATCH_H
+#define SKEWJOIN_BATCH_H
+
+#include "nodes/pg_list.h"
+
+#include "compat.h"
+
+#define BATCH_ROWS 1024
+
+/* A row's position in a batch.  Lists of these ("selections") are ascending. */
+typedef uint16 RowIndex;
+
+/* A read-only view of one column. */
+typedef struct Vector
+{
+	const Datum *values;
+	const bool *nulls; /* NULL promises that no row is NULL */
+} Vector;
+
+/* Room for one column. */
+typedef struct VectorBuffer
+{
+	Datum values[BATCH_ROWS];
+	bool nulls[BATCH_ROWS];
+} VectorBuffer;
+
+typedef struct Batch
+{
+	int nrows;
+	int ncolumns;
+	Vector *columns;
+} Batch;
+
+typedef struct ColumnType
+{
+	int16 length; /* typlen */
+	bool byval;
+} ColumnType;
+
+/* 0, 1, 2, ...: the selection of every row. */
+extern const RowIndex all_rows[BATCH_ROWS];
+
+extern Batch *batch_create(int ncolumns);
+extern ColumnType column_type(Oid type);
+extern ColumnType *column_types(List *exprs);
+
+/* Pack the given rows, in any order, into "into", which may back "from" if they ascend. */
+extern Vector vector_gather(Vector from, const RowIndex *rows, int nrows, VectorBuffer *into);
+
+static inline bool
+vector_is_null(Vector vector, int row)
+{
+	return vector.nulls != NULL && vector.nulls[row];
+}
+
+/* Bring a by-value Datum from PostgreSQL into the form that vectors hold. */
+static inline Datum
+datum_sign_extend(Datum value, int length)
+{
+	int unused_bits = 64 - 8 * length;
+
+	return (Datum) ((int64) ((uint64) value << unused_bits) >> unused_bits);
+}
+
+/* Can VARDATA_ANY read this varlena without detoasting it? */
+static inline bool
+varlena_is_plain(const void *value)
+{
+	return VARATT_IS_1B(value) ? !VARATT_IS_1B_E(value) : !VARATT_IS_4B_C(value);
+}
+
+#endif /* SKEWJOIN_BATCH_H */

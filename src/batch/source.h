@@ -1,0 +1,43 @@
+/*
+ * source.h
+ *		Where batches come from: heap pages, a child plan, or another of our nodes.
+ */
+#ifndef SKEWJOIN_SOURCE_H
+#define SKEWJOIN_SOURCE_H
+
+#include "nodes/execnodes.h"
+
+#include "batch/batch.h"
+
+typedef struct Source Source;
+struct KeyFilter;
+
+struct Source
+{
+	/* A non-empty batch, valid until the next call; after the last one, always NULL. */
+	Batch *(*next)(Source *source);
+
+	/* Drop pins, filters and position.  The caller rescans the plan before reading again. */
+	void (*reset)(Source *source);
+
+	/*
+	 * Optional.  Rows from evenly scattered pages of the whole input, without
+	 * consuming it; steps 0 to nsteps - 1 see different pages.  The batch may be
+	 * empty.  Adds the share of the input that it looked at to *share.
+	 */
+	Batch *(*sample)(Source *source, int step, int nsteps, double *share);
+
+	/* Optional.  Permission to drop rows that fail the filter; "columns" hold its key. */
+	void (*add_filter)(Source *source, struct KeyFilter *filter, const int *columns);
+};
+
+/* Reads a sequential scan, or an Append of them, from its pages; NULL if it is anything else. */
+extern Source *heap_source_create(PlanState *child, PlanState *parent);
+
+/* Reads any plan, through its slots. */
+extern Source *slot_source_create(PlanState *child);
+
+/* Computes a list of expressions over each batch of another source. */
+extern Source *projection_source_create(Source *input, List *exprs, PlanState *parent);
+
+#endif /* SKEWJOIN_SOURCE_H */

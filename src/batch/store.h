@@ -1,0 +1,60 @@
+/*
+ * store.h
+ *		Partitioned rows that a team writes and then reads: the one spill format.
+ *
+ * Each participant appends rows, then flushes.  Once all have flushed, anyone
+ * may read any range of rows, any number of times, always in the same order.
+ */
+#ifndef SKEWJOIN_STORE_H
+#define SKEWJOIN_STORE_H
+
+#include "batch/batch.h"
+#include "batch/team.h"
+
+typedef struct Store Store;
+typedef struct StoreReader StoreReader;
+
+/* Consecutive rows.  A plain value, valid in every participant. */
+typedef struct StoreRange
+{
+	int32 chain;	   /* one writer's blocks of one partition */
+	uint32 block_size; /* of "block" */
+	TeamRef block;	   /* 0 for the start of the chain */
+	uint32 skip;	   /* rows of "block" that come before the range */
+	int64 nrows;
+	int64 value_bytes; /* upper bound on the space that by-reference values take */
+} StoreRange;
+
+/* One participant allocates a store, and each attaches to it. */
+extern TeamRef store_allocate(Team *team, int npartitions);
+
+/* Writing takes "buffer_size" bytes of private memory from the first append to the flush. */
+extern Store *store_attach(Team *team, TeamRef ref, const ColumnType *types, int ncolumns,
+						   Size buffer_size);
+
+/* Append the selected rows; row r goes to partitions[r], or to 0 if that is NULL. */
+extern void store_append(Store *store, const Vector *columns, const RowIndex *rows, int nrows,
+						 const uint16 *partitions);
+extern void store_flush(Store *store);
+
+/* Partitions first to first + count - 1. */
+extern StoreRange store_range(const Store *store, int first, int count);
+
+/* What this participant wrote to one partition; readable as soon as it has flushed. */
+extern StoreRange store_own_range(const Store *store, int partition);
+
+/*
+ * Take at least one row, and at most max_rows, off the front of a range.  Also
+ * stop before a block that would bring rows x row_size + value_bytes over
+ * max_bytes.
+ */
+extern StoreRange store_split(Store *store, StoreRange *rest, int64 max_rows, Size row_size,
+							  Size max_bytes);
+
+extern StoreReader *store_reader_create(const ColumnType *types, int ncolumns);
+extern void store_reader_start(StoreReader *reader, Store *store, StoreRange range);
+
+/* The next batch, valid until the next call, or NULL. */
+extern Batch *store_read(StoreReader *reader);
+
+#endif /* SKEWJOIN_STORE_H */

@@ -1,0 +1,44 @@
+/*
+ * compat.h
+ *		Every difference between PostgreSQL 15, 16, 17 and 18.
+ *
+ * The rest of the source is written against the newest version.
+ */
+#ifndef SKEWJOIN_COMPAT_H
+#define SKEWJOIN_COMPAT_H
+
+#include "commands/explain.h"
+#include "fmgr.h"
+
+#if PG_VERSION_NUM < 150000
+#error "skewjoin needs PostgreSQL 15 or later"
+#endif
+#if SIZEOF_VOID_P != 8 || !defined(HAVE_INT128) || defined(WORDS_BIGENDIAN)
+#error "skewjoin needs a 64-bit little-endian platform with 128-bit integers"
+#endif
+
+/* Headers and module set-up */
+
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+#define SKEWJOIN_MODULE_MAGIC PG_MODULE_MAGIC_EXT(.name = "skewjoin", .version = SKEWJOIN_VERSION)
+#else
+#define SKEWJOIN_MODULE_MAGIC PG_MODULE_MAGIC
+#endif
+
+/* Heap pages and temporary files */
+
+/* Expressions */
+
+/* Aggregates */
+
+/* Planner */
+
+/* SQL functions */
+
+#endif /* SKEWJOIN_COMPAT_H */

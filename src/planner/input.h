@@ -1,0 +1,46 @@
+/*
+ * input.h
+ *		The best way for one of our nodes to read a relation.
+ */
+#ifndef SKEWJOIN_INPUT_H
+#define SKEWJOIN_INPUT_H
+
+#include "nodes/pathnodes.h"
+
+typedef struct InputPath
+{
+	Path *path;		 /* unparameterised; in no path list, or in one that is final */
+	bool is_partial; /* otherwise one elected participant reads it all */
+	double rows;	 /* of the whole relation */
+	Cost startup_cost;
+	Cost total_cost; /* elapsed, to deliver every row as batches */
+} InputPath;
+
+/*
+ * Choose among a scan of heap pages, our best join for the relation (whether
+ * or not add_path kept it) and its stock paths.  "target" is what the path
+ * must output, or NULL for rel->reltarget.  "workers" is 0 for a serial node.
+ * Returns false if there is no usable path.
+ */
+extern bool input_path_choose(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, int workers,
+							  InputPath *input);
+
+/* The workers that a node reading this relation should plan; 0 if it must be serial. */
+extern int input_workers(PlannerInfo *root, RelOptInfo *rel);
+
+/* What a partial path's rows and CPU cost are divided by. */
+extern double parallel_divisor(int workers);
+
+/*
+ * A CustomPath over the inputs, with the parallel fields and disabled_nodes
+ * set.  The caller adds rows, costs and, with lappend, its own custom_private.
+ */
+extern CustomPath *node_path_create(RelOptInfo *rel, PathTarget *target,
+									const CustomPathMethods *methods, const InputPath *inputs,
+									int ninputs, int workers);
+
+/* The plan for such a path.  The caller adds expressions and, with lappend, custom_private. */
+extern CustomScan *node_plan_create(CustomPath *path, const CustomScanMethods *methods, List *tlist,
+									List *child_plans);
+
+#endif /* SKEWJOIN_INPUT_H */
