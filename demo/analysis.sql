@@ -1,0 +1,1 @@
+SELECT count(*) FROM trips JOIN cities USING (city_id);
