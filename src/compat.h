@@ -39,6 +39,14 @@
 
 /* Planner */
 
+#if PG_VERSION_NUM >= 160000
+#define adjust_attrs_from_top_parent(root, node, rel)                                              \
+	adjust_appendrel_attrs_multilevel(root, node, rel, (rel)->top_parent)
+#else
+#define adjust_attrs_from_top_parent(root, node, rel)                                              \
+	adjust_appendrel_attrs_multilevel(root, node, (rel)->relids, (rel)->top_parent_relids)
+#endif
+
 /* SQL functions */
 
 #endif /* SKEWJOIN_COMPAT_H */
