@@ -1,0 +1,1 @@
+"""skewjoin's benchmark. docs/benchmarks.md describes the method."""
