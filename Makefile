@@ -7,7 +7,8 @@ PG_CONFIG ?= pg_config
 export PG_CONFIG
 
 .DEFAULT_GOAL := all
-include scripts/tasks.mk
+include scripts/tasks.mk $(wildcard test/targets.mk)
+.PHONY: $(TASKS)
 
 # The tasks install PostgreSQL when it is missing, so they cannot depend on PGXS.
 ifneq ($(filter-out $(TASKS),$(or $(MAKECMDGOALS),all)),)

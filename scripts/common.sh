@@ -44,3 +44,7 @@ pgtap_folder() {
 	done
 	return 1
 }
+
+cores() {
+	echo "${JOBS:-$(getconf _NPROCESSORS_ONLN)}"
+}

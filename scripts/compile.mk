@@ -57,4 +57,10 @@ stage:
 	@cp $(BUILD)/$(shlib) '$(STAGE)$(pkglibdir)/'
 	@cp $(EXTENSION).control $(DATA) '$(STAGE)$(datadir)/extension/'
 
-.PHONY: FORCE stage
+TIDIED = $(SOURCES:%=tidy/%)
+tidy: $(TIDIED)
+$(TIDIED): tidy/%: $(BUILD)/checked
+	@report=$$(clang-tidy --quiet $* -- -isystem $(includedir_server) $(CPPFLAGS) 2>&1) || \
+		{ echo "$$report"; exit 1; }
+
+.PHONY: FORCE stage tidy $(TIDIED)
