@@ -10,7 +10,17 @@
 #include "batch/batch.h"
 
 typedef struct Source Source;
-struct KeyFilter;
+typedef struct KeyFilter KeyFilter;
+
+/* A join's test for rows that cannot have a partner.  It lasts until the source is reset. */
+struct KeyFilter
+{
+	int ncolumns;
+	bool is_active; /* the join clears this, for good, when testing does not pay */
+
+	/* Write the rows that may have a partner to "passed". */
+	int (*select)(KeyFilter *filter, const Vector *keys, int nrows, RowIndex *passed);
+};
 
 struct Source
 {
@@ -28,7 +38,7 @@ struct Source
 	Batch *(*sample)(Source *source, int step, int nsteps, double *share);
 
 	/* Optional.  Permission to drop rows that fail the filter; "columns" hold its key. */
-	void (*add_filter)(Source *source, struct KeyFilter *filter, const int *columns);
+	void (*add_filter)(Source *source, KeyFilter *filter, const int *columns);
 };
 
 /* Reads a sequential scan, or an Append of them, from its pages; NULL if it is anything else. */

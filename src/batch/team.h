@@ -32,13 +32,14 @@ typedef struct Team
 {
 	int size; /* participants planned; fewer may come, but self is below this */
 	int self; /* 0 in the leader */
-	MemoryContext context;
+	MemoryContext context; /* where the team was made; holds all of the run's private memory */
 	TeamShared *shared;
 	dsa_area *area; /* NULL in a team of one */
 
 	/* Blocks stay in memory until they take this much per planned participant. */
 	Size block_quota;
 	Size memory_used; /* shared memory that this participant allocated */
+	Size peak_memory; /* the most that team_measure_memory saw */
 	uint64 disk_used; /* bytes that it wrote */
 
 	/* Private to team.c */
@@ -52,6 +53,8 @@ typedef struct Team
 } Team;
 
 extern void team_shared_init(TeamShared *shared, int size, dsm_segment *segment);
+
+/* A Team serves one run. */
 extern Team *team_join(TeamShared *shared, dsa_area *area);
 extern Team *team_create_solo(void);
 
@@ -59,7 +62,10 @@ extern Team *team_create_solo(void);
 extern void team_leave(Team *team);
 
 /* Free all shared space for a new run.  No other participant may be running. */
-extern void team_reset(Team *team);
+extern void team_reset(TeamShared *shared, dsa_area *area);
+
+/* Note the private and shared memory now in use.  Call when it may be the most so far. */
+extern void team_measure_memory(Team *team);
 
 /* Zeroed shared memory. */
 extern TeamRef team_alloc(Team *team, Size size);

@@ -1,0 +1,41 @@
+/*
+ * join.h
+ *		The hash join, as its plan node sees it.
+ */
+#ifndef SKEWJOIN_JOIN_H
+#define SKEWJOIN_JOIN_H
+
+#include "batch/source.h"
+#include "join/reducer.h"
+#include "join/report.h"
+
+/* The compiled expressions, which serve every run. */
+typedef struct JoinProgram JoinProgram;
+
+/* One participant's part in one run. */
+typedef struct Join Join;
+
+extern JoinProgram *join_compile(const JoinSpec *spec);
+
+/*
+ * Begin a run; nothing is read before join_next.  Each input yields the
+ * columns that the spec describes, keys first.  Call this and join_next in the
+ * team's memory context.
+ */
+extern Join *join_start(const JoinProgram *program, Team *team, Source *const inputs[2],
+						JoinReport *report);
+
+/* Both of these come before the first join_next.  "columns" are of the joined row. */
+extern void join_set_reducer(Join *join, JoinReducer *reducer);
+extern void join_add_filter(Join *join, KeyFilter *filter, const int *columns);
+
+/* The next non-empty batch of joined rows, or NULL.  Only spec->output_columns are valid. */
+extern Batch *join_next(Join *join);
+
+/*
+ * This participant will ask for no more rows while the others run, whether or
+ * not it has had them all.  Call before team_leave.
+ */
+extern void join_stop(Join *join);
+
+#endif /* SKEWJOIN_JOIN_H */
