@@ -14,7 +14,7 @@ endif
 override CPPFLAGS += -idirafter $(BUILD)/include
 
 ifdef STRICT
-override CFLAGS += -Wextra -Wno-unused-parameter -Werror
+override CFLAGS += -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Werror
 override CPPFLAGS := -isystem $(includedir_server) $(CPPFLAGS)
 endif
 

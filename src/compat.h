@@ -37,6 +37,22 @@
 
 /* Aggregates */
 
+#if PG_VERSION_NUM >= 160000
+#define function_aclcheck(function, role, mode)                                                    \
+	object_aclcheck(ProcedureRelationId, function, role, mode)
+#else
+#define function_aclcheck pg_proc_aclcheck
+#endif
+
+/* From 16 the planner drops keys that it knows to be redundant. */
+#if PG_VERSION_NUM >= 160000
+#define planned_group_clause(root) ((root)->processed_groupClause)
+#define planned_distinct_clause(root) ((root)->processed_distinctClause)
+#else
+#define planned_group_clause(root) ((root)->parse->groupClause)
+#define planned_distinct_clause(root) ((root)->parse->distinctClause)
+#endif
+
 /* Planner */
 
 #if PG_VERSION_NUM >= 160000

@@ -1,0 +1,51 @@
+/*
+ * aggregation.h
+ *		A complete GROUP BY, from input batches to batches of keys and results.
+ */
+#ifndef SKEWJOIN_AGGREGATION_H
+#define SKEWJOIN_AGGREGATION_H
+
+#include "aggregate/preaggregate.h"
+#include "batch/source.h"
+
+/* The expressions are over the input's batches. */
+typedef struct AggregationSpec
+{
+	List *keys;
+	List *operators;
+	List *results;	/* Aggrefs, and columns to be taken from any one row */
+	bool has_total; /* is there a group even when there are no rows? */
+	double estimated_groups;
+} AggregationSpec;
+
+typedef struct AggregationCounts
+{
+	uint64 input_rows;	  /* that came in batches */
+	uint64 private_bytes; /* written to files other than the team's */
+	PreaggregateCounts preaggregated;
+} AggregationCounts;
+
+typedef struct AggregationPlan AggregationPlan;
+typedef struct Aggregation Aggregation;
+
+extern AggregationPlan *aggregation_compile(const AggregationSpec *spec, PlanState *parent);
+
+/* Pre-aggregate, if possible, in the join whose "outputs" of its joined row are the input. */
+extern void aggregation_push_down(AggregationPlan *plan, const JoinSpec *join, List *outputs,
+								  PlanState *parent);
+
+/* One participant's part in one run, in the current memory context.  It adds to the counts. */
+extern Aggregation *aggregation_start(const AggregationPlan *plan, Team *team,
+									  AggregationCounts *counts);
+
+/* For the join, if the plan was pushed down; else NULL. */
+extern JoinReducer *aggregation_reducer(const Aggregation *aggregation);
+
+/* Read the input, unless the others have already finished it. */
+extern void aggregation_consume(Aggregation *aggregation, Source *input);
+
+/* The keys and then the results of some groups, or NULL.  Only the first call waits for others. */
+extern Batch *aggregation_next(Aggregation *aggregation);
+extern void aggregation_stop(Aggregation *aggregation);
+
+#endif /* SKEWJOIN_AGGREGATION_H */

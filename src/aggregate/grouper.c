@@ -1,0 +1,414 @@
+/*
+ * grouper.c
+ *		Any number of groups, from any number of participants, in bounded memory.
+ *
+ * Each participant groups its rows in a private table, so a hot group is spread
+ * over all of them and never contended.  When the table is full, or at the end
+ * if there are others, its keys and cells are dealt by hash into the partitions
+ * of a shared pile.  Participants then claim partitions and merge them.  One
+ * that overflows the table is dealt again, into a private pile.
+ *
+ * Where nearly every row starts a group, the table only costs time; rows then
+ * bypass it for a while, each as a group of its own.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "aggregate/grouper.h"
+#include "batch/store.h"
+
+/* A partition of this many groups is merged within the processor's cache. */
+#define PARTITION_GROUPS 16384
+#define MAX_FANOUT 256
+#define MIN_BLOCK_SIZE 8192
+
+/* Keys that this many rounds of hashing fail to part have one hash, and stay in memory. */
+#define MAX_DEPTH 12
+
+/* Bypass a table with more groups per row than this, for so many times the rows it took. */
+#define BYPASS_RATIO 0.75
+#define BYPASS_FACTOR 16
+
+typedef struct PileShared
+{
+	TeamRef store;
+	int npartitions;
+	pg_atomic_uint32 next_partition;
+} PileShared;
+
+/* Partial groups, in partitions by hash */
+typedef struct Pile
+{
+	struct Pile *parent; /* one of whose partitions this holds; NULL for the team's pile */
+	int depth;
+	MemoryContext context;
+	Team *team;
+	PileShared *shared;
+	Store *store;
+} Pile;
+
+struct Grouper
+{
+	const Grouping *grouping;
+	MemoryContext context;
+	Team *team;
+	pg_atomic_uint64 *meeting;
+	Size buffer_size;
+	double estimated_groups;
+	GroupTable *table;
+
+	/* A partial group is its keys followed by its cells. */
+	int ncolumns;
+	ColumnType *types;
+	Vector *columns;
+	VectorBuffer *buffers;
+
+	Pile *writing; /* NULL until the table first overflows */
+	Pile *reading;
+	StoreReader *reader;
+	int64 merging_rows;
+	uint64 private_bytes;
+
+	uint64 rows_in_table;
+	int64 rows_to_bypass;
+	int nbypassing; /* rows of the batch in hand, if they bypass the table */
+
+	bool has_output;
+	uint32 next_group;
+	uint32 ids[BATCH_ROWS];
+};
+
+Grouper *
+grouper_create(const Grouping *grouping, Team *team, pg_atomic_uint64 *meeting, Size budget,
+			   double estimated_groups)
+{
+	Grouper *grouper = palloc0(sizeof(Grouper));
+	Size buffers_size;
+
+	grouper->grouping = grouping;
+	grouper->context = CurrentMemoryContext;
+	grouper->team = team;
+	grouper->meeting = meeting;
+	grouper->estimated_groups = estimated_groups;
+	grouper->next_group = 1;
+
+	grouper->ncolumns = grouping->nkeys + grouping->layout->ncells;
+	grouper->types = repalloc(column_types(grouping->keys), sizeof(ColumnType) * grouper->ncolumns);
+	layout_cell_types(grouping->layout, grouper->types + grouping->nkeys);
+	grouper->columns = palloc(sizeof(Vector) * grouper->ncolumns);
+	buffers_size = sizeof(VectorBuffer) * grouper->ncolumns;
+	grouper->buffers = palloc(buffers_size);
+
+	budget -= Min(buffers_size * 2, budget / 4);
+	grouper->buffer_size = budget / 4;
+	grouper->table = groups_create(grouping->operators, grouping->collations, grouping->layout,
+								   budget - grouper->buffer_size);
+	return grouper;
+}
+
+States *
+grouper_states(const Grouper *grouper)
+{
+	return grouper->table->states;
+}
+
+static TeamRef
+pile_allocate(const Grouper *grouper, Team *team, double ngroups)
+{
+	TeamRef ref = team_alloc(team, sizeof(PileShared));
+	PileShared *shared = team_address(team, ref);
+	double most = Min(Max(grouper->buffer_size / MIN_BLOCK_SIZE, 4), MAX_FANOUT);
+	double per_partition = team->size > 1 ? BATCH_ROWS : PARTITION_GROUPS;
+
+	shared->npartitions = (int) Min(ngroups / per_partition + 1, most);
+	shared->store = store_allocate(team, shared->npartitions);
+	pg_atomic_init_u32(&shared->next_partition, 0);
+	return ref;
+}
+
+/* In the current memory context. */
+static Pile *
+pile_attach(const Grouper *grouper, Team *team, TeamRef ref)
+{
+	Pile *pile = palloc0(sizeof(Pile));
+
+	pile->context = CurrentMemoryContext;
+	pile->team = team;
+	pile->shared = team_address(team, ref);
+	pile->store = store_attach(team, pile->shared->store, grouper->types, grouper->ncolumns,
+							   grouper->buffer_size);
+	return pile;
+}
+
+/* Whoever writes to it first decides on its partitions. */
+static Pile *
+open_team_pile(const Grouper *grouper, double ngroups)
+{
+	MemoryContext previous = MemoryContextSwitchTo(grouper->context);
+	uint64 ref = pg_atomic_read_u64(grouper->meeting);
+	Pile *pile;
+
+	if (ref == 0)
+	{
+		TeamRef proposal = pile_allocate(grouper, grouper->team, ngroups);
+
+		if (pg_atomic_compare_exchange_u64(grouper->meeting, &ref, proposal))
+			ref = proposal;
+	}
+	pg_read_barrier();
+	pile = pile_attach(grouper, grouper->team, ref);
+	MemoryContextSwitchTo(previous);
+	return pile;
+}
+
+static Pile *
+open_private_pile(const Grouper *grouper)
+{
+	MemoryContext previous = MemoryContextSwitchTo(
+		AllocSetContextCreate(grouper->context, "aggregate pile", ALLOCSET_DEFAULT_SIZES));
+	Team *team = team_create_solo();
+	double tablefuls = (double) grouper->merging_rows / groups_count(grouper->table);
+	Pile *pile;
+
+	team->block_quota = 0;
+	pile =
+		pile_attach(grouper, team, pile_allocate(grouper, team, 3 * tablefuls * PARTITION_GROUPS));
+	pile->parent = grouper->reading;
+	pile->depth = grouper->reading->depth + 1;
+	MemoryContextSwitchTo(previous);
+	return pile;
+}
+
+/* Returns its parent. */
+static Pile *
+pile_close(Grouper *grouper, Pile *pile)
+{
+	Pile *parent = pile->parent;
+
+	if (parent != NULL)
+	{
+		grouper->private_bytes += pile->team->disk_used;
+		team_leave(pile->team);
+		MemoryContextDelete(pile->context);
+	}
+	return parent;
+}
+
+/* Write the groups in grouper->ids, whose keys are already in grouper->columns. */
+static void
+write_groups(Grouper *grouper, const uint64 *hashes, int count)
+{
+	Pile *pile = grouper->writing;
+	MemoryContext previous = MemoryContextSwitchTo(pile->context);
+	int nkeys = grouper->grouping->nkeys;
+	uint32 npartitions = pile->shared->npartitions;
+	uint16 partitions[BATCH_ROWS];
+
+	for (int i = 0; hashes != NULL && i < count; i++)
+		partitions[i] = hash_partition(hashes[i], pile->depth, npartitions);
+	states_export(grouper->table->states, grouper->ids, count, grouper->columns + nkeys,
+				  grouper->buffers + nkeys);
+	store_append(pile->store, grouper->columns, all_rows, count, hashes ? partitions : NULL);
+	MemoryContextSwitchTo(previous);
+}
+
+static void
+write_table(Grouper *grouper)
+{
+	GroupTable *table = grouper->table;
+
+	for (uint32 first = 1; first <= groups_count(table); first += BATCH_ROWS)
+	{
+		int count = list_ids(first, groups_count(table), grouper->ids);
+		const uint64 *hashes = table->keys ? table->keys->hashes + first : NULL;
+
+		CHECK_FOR_INTERRUPTS();
+		groups_gather_keys(table, grouper->ids, count, grouper->columns, grouper->buffers);
+		if (table->keys != NULL && table->keys->rehashed)
+		{
+			key_hash(table->hasher, grouper->columns, count);
+			hashes = table->hasher->hashes;
+		}
+		write_groups(grouper, hashes, count);
+	}
+	groups_clear(table);
+}
+
+/* The estimate has no say here: a table that overflowed may be the first of thousands. */
+static void
+make_room_for_input(Grouper *grouper)
+{
+	if (grouper->writing == NULL)
+		grouper->writing = open_team_pile(grouper, (double) MAX_FANOUT * PARTITION_GROUPS);
+	if (groups_count(grouper->table) > BYPASS_RATIO * (double) grouper->rows_in_table)
+		grouper->rows_to_bypass = (int64) grouper->rows_in_table * BYPASS_FACTOR;
+	grouper->rows_in_table = 0;
+	write_table(grouper);
+}
+
+const uint32 *
+grouper_begin_rows(Grouper *grouper, const Vector *keys, int nrows)
+{
+	GroupTable *table = grouper->table;
+
+	if (groups_are_full(table, nrows))
+		make_room_for_input(grouper);
+	if (grouper->rows_to_bypass <= 0)
+	{
+		grouper->rows_in_table += nrows;
+		return groups_find(table, keys, nrows);
+	}
+	grouper->rows_to_bypass -= nrows;
+	grouper->nbypassing = list_ids(1, nrows, grouper->ids);
+	memcpy(grouper->columns, keys, sizeof(Vector) * grouper->grouping->nkeys);
+	states_extend(table->states, nrows);
+	return grouper->ids;
+}
+
+void
+grouper_end_rows(Grouper *grouper)
+{
+	GroupTable *table = grouper->table;
+
+	if (grouper->nbypassing == 0)
+		return;
+	key_hash(table->hasher, grouper->columns, grouper->nbypassing);
+	write_groups(grouper, table->hasher->hashes, grouper->nbypassing);
+	states_clear(table->states);
+	grouper->nbypassing = 0;
+}
+
+static void
+finish_writing(Grouper *grouper)
+{
+	write_table(grouper);
+	store_flush(grouper->writing->store);
+	grouper->reading = grouper->writing;
+	grouper->writing = NULL;
+}
+
+void
+grouper_end_input(Grouper *grouper)
+{
+	double ngroups = groups_count(grouper->table);
+
+	if (grouper->writing == NULL && grouper->team->size > 1 && ngroups > 0)
+		grouper->writing =
+			open_team_pile(grouper, Max(ngroups, Min(grouper->estimated_groups, PARTITION_GROUPS)));
+	if (grouper->writing != NULL)
+		finish_writing(grouper);
+}
+
+/* Take the next partition, and its successors while they are too small to be worth a turn. */
+static bool
+pile_claim(Pile *pile, StoreRange *range)
+{
+	PileShared *shared = pile->shared;
+	uint32 first = pg_atomic_read_u32(&shared->next_partition);
+	uint32 end;
+
+	do
+	{
+		int64 nrows = 0;
+
+		if (first >= (uint32) shared->npartitions)
+			return false;
+		for (end = first; end < (uint32) shared->npartitions && nrows < BATCH_ROWS; end++)
+			nrows += store_range(pile->store, (int) end, 1).nrows;
+	} while (!pg_atomic_compare_exchange_u32(&shared->next_partition, &first, end));
+	*range = store_range(pile->store, (int) first, (int) (end - first));
+	return true;
+}
+
+static void
+merge_batch(Grouper *grouper, const Batch *batch)
+{
+	const Vector *cells = batch->columns + grouper->grouping->nkeys;
+	Merge merge = {.count = batch->nrows,
+				   .groups = groups_find(grouper->table, batch->columns, batch->nrows)};
+	ListCell *cell;
+
+	foreach(cell, grouper->grouping->layout->accumulators)
+	{
+		const Accumulator *accumulator = lfirst(cell);
+
+		merge.cells = cells + accumulator->first_cell;
+		states_merge(grouper->table->states, accumulator, &merge);
+	}
+}
+
+/* Leaves the groups in the table or, if they overflow it, in a new pile to be read next. */
+static void
+merge_range(Grouper *grouper, StoreRange range)
+{
+	const Batch *batch;
+
+	if (grouper->reader == NULL)
+		grouper->reader = store_reader_create(grouper->types, grouper->ncolumns);
+	grouper->merging_rows = range.nrows;
+	store_reader_start(grouper->reader, grouper->reading->store, range);
+	while ((batch = store_read(grouper->reader)) != NULL)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (groups_are_full(grouper->table, batch->nrows) && grouper->reading->depth < MAX_DEPTH)
+		{
+			if (grouper->writing == NULL)
+				grouper->writing = open_private_pile(grouper);
+			write_table(grouper);
+		}
+		merge_batch(grouper, batch);
+	}
+	if (grouper->writing != NULL)
+		finish_writing(grouper);
+}
+
+static bool
+refill_table(Grouper *grouper)
+{
+	groups_clear(grouper->table);
+	grouper->next_group = 1;
+	while (groups_count(grouper->table) == 0 && grouper->reading != NULL)
+	{
+		StoreRange range;
+
+		if (pile_claim(grouper->reading, &range))
+			merge_range(grouper, range);
+		else
+			grouper->reading = pile_close(grouper, grouper->reading);
+	}
+	return groups_count(grouper->table) > 0;
+}
+
+bool
+grouper_next(Grouper *grouper, GroupRange *range)
+{
+	GroupTable *table = grouper->table;
+
+	/* A participant that wrote nothing can still help to merge. */
+	if (!grouper->has_output && grouper->reading == NULL &&
+		pg_atomic_read_u64(grouper->meeting) != 0)
+		grouper->reading = open_team_pile(grouper, 0);
+	grouper->has_output = true;
+	if (grouper->next_group > groups_count(table) &&
+		(grouper->reading == NULL || !refill_table(grouper)))
+		return false;
+
+	range->states = table->states;
+	range->first = grouper->next_group;
+	range->count = list_ids(range->first, groups_count(table), grouper->ids);
+	range->keys = grouper->columns;
+	groups_gather_keys(table, grouper->ids, range->count, grouper->columns, grouper->buffers);
+	grouper->next_group += range->count;
+	return true;
+}
+
+uint64
+grouper_close(Grouper *grouper)
+{
+	while (grouper->reading != NULL)
+		grouper->reading = pile_close(grouper, grouper->reading);
+	groups_release(grouper->table);
+	return grouper->private_bytes;
+}

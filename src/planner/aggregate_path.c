@@ -1,0 +1,291 @@
+/*
+ * aggregate_path.c
+ *		Paths and plans for Custom Scan (SkewAggregate).
+ *
+ * The node aggregates completely, in parallel too.  Its parallel path is
+ * therefore a true partial path of the grouped relation, and the planner may
+ * put a Sort between it and the Gather.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/prep.h"
+#include "optimizer/tlist.h"
+#include "utils/selfuncs.h"
+
+#include "aggregate/results.h"
+#include "executor/aggregate_node.h"
+#include "planner/aggregate_path.h"
+#include "planner/aggregate_query.h"
+#include "planner/input.h"
+#include "settings.h"
+
+/* Measured costs, as multiples of cpu_operator_cost */
+#define COST_SETUP 4000.0
+#define COST_PER_KEY 0.4
+#define COST_PER_NATIVE_AGGREGATE 0.12
+#define COST_PER_GENERIC_AGGREGATE 0.8 /* on top of its own functions */
+#define COST_PER_GROUP 1.5
+#define COST_PER_MERGED_CELL 0.25
+
+/* A plan that costs less than this many times the set-up has too little to gain. */
+#define WORTHWHILE_SETUPS 4
+
+#define BYTES_PER_KEY 24
+#define CELLS_PER_RESULT 2
+
+typedef struct Candidate
+{
+	PlannerInfo *root;
+	RelOptInfo *input_rel;
+	RelOptInfo *output_rel;
+	AggregateQuery query;
+	double ngroups;
+} Candidate;
+
+enum
+{
+	PATH_SCAN_ROW = 1,
+	PATH_HAVING,
+	PATH_NODE_PRIVATE
+};
+
+static Cost
+clause_cost(PlannerInfo *root, Node *clause)
+{
+	QualCost cost;
+
+	cost_qual_eval_node(&cost, clause, root);
+	return cost.per_tuple;
+}
+
+/* The order in which PostgreSQL tests HAVING, so that the same clauses guard the same others. */
+static List *
+cheapest_first(PlannerInfo *root, List *clauses)
+{
+	List *ordered = NIL;
+	ListCell *cell;
+
+	foreach(cell, clauses)
+	{
+		Cost cost = clause_cost(root, lfirst(cell));
+		int position = list_length(ordered);
+
+		while (position > 0 && clause_cost(root, list_nth(ordered, position - 1)) > cost)
+			position--;
+		ordered = list_insert_nth(ordered, position, lfirst(cell));
+	}
+	return ordered;
+}
+
+/*
+ * The node evaluates custom_private's copy of the scan row, which reads the
+ * child's columns by position.  custom_exprs shows its Params to the planner.
+ */
+static Plan *
+plan_aggregate(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist, List *clauses,
+			   List *child_plans)
+{
+	CustomScan *plan = node_plan_create(path, &aggregate_scan_methods, tlist, child_plans);
+	List *scan_row = list_nth(path->custom_private, PATH_SCAN_ROW);
+
+	plan->custom_scan_tlist = make_tlist_from_pathtarget(&(PathTarget){.exprs = scan_row});
+	plan->custom_exprs = scan_row;
+	plan->scan.plan.qual = cheapest_first(root, list_nth(path->custom_private, PATH_HAVING));
+	plan->custom_private =
+		list_concat(plan->custom_private, list_nth(path->custom_private, PATH_NODE_PRIVATE));
+	return &plan->scan.plan;
+}
+
+static const CustomPathMethods aggregate_path_methods = {
+	.CustomName = "SkewAggregate",
+	.PlanCustomPath = plan_aggregate,
+};
+
+/* Of finding the groups of "rows" rows per participant, and of any spilling and merging. */
+static Cost
+grouping_cost(double rows, double ngroups, int nkeys, int ncells, int workers)
+{
+	double group_size = nkeys * BYTES_PER_KEY + ncells * (double) sizeof(Datum);
+	double capacity = (double) memory_budget() / 2 / Max(group_size, 1);
+	double merged = workers > 0 ? Min(rows, ngroups) : 0;
+
+	if (ngroups > capacity)
+		merged = rows * (1 - capacity / ngroups) + capacity;
+	return cpu_operator_cost * (rows * nkeys * COST_PER_KEY + Min(rows, ngroups) * COST_PER_GROUP +
+								merged * (nkeys * (COST_PER_KEY + COST_PER_MERGED_CELL) +
+										  ncells * COST_PER_MERGED_CELL));
+}
+
+/* Of one participant's work on its rows, up to the first group that it emits. */
+static Cost
+aggregation_cost(const Candidate *candidate, const AggregationSpec *spec, double rows, int workers)
+{
+	int nkeys = list_length(spec->keys);
+	Cost per_row = batch_expr_cost((Node *) aggregate_row_exprs(spec));
+	Cost cost = cpu_operator_cost * COST_SETUP +
+				grouping_cost(rows, candidate->ngroups, nkeys,
+							  list_length(spec->results) * CELLS_PER_RESULT, workers);
+	ListCell *cell;
+
+	foreach(cell, spec->results)
+	{
+		Aggref *aggref = lfirst(cell);
+
+		per_row += cpu_operator_cost * COST_PER_NATIVE_AGGREGATE;
+		if (!IsA(aggref, Aggref))
+			continue;
+		if (aggregate_support(aggref) == AGGREGATE_GENERIC)
+			per_row += cpu_operator_cost * COST_PER_GENERIC_AGGREGATE;
+		if (aggregate_needs_distinct(aggref))
+			cost += grouping_cost(rows, rows / 2, nkeys + 1, 0, workers);
+	}
+	return cost + per_row * rows;
+}
+
+static void
+set_path_costs(const Candidate *candidate, const AggregationSpec *spec, const InputPath *input,
+			   Path *path)
+{
+	const AggregateQuery *query = &candidate->query;
+	int workers = path->parallel_workers;
+	double divisor = workers > 0 ? parallel_divisor(workers) : 1;
+	double groups = candidate->ngroups / divisor;
+	QualCost having;
+
+	cost_qual_eval(&having, query->having, candidate->root);
+	path->rows = clamp_row_est(
+		groups * clauselist_selectivity(candidate->root, query->having, 0, JOIN_INNER, NULL));
+	path->startup_cost =
+		input->total_cost + having.startup + query->target->cost.startup +
+		aggregation_cost(candidate, spec, input->rows / (input->is_partial ? divisor : 1), workers);
+	path->total_cost = path->startup_cost + groups * (cpu_tuple_cost / 2 + having.per_tuple) +
+					   path->rows * query->target->cost.per_tuple;
+}
+
+/*
+ * Prefer plain columns, so that the node can see which side of a join each key
+ * comes from.  Keys that it cannot evaluate are left to the input.
+ */
+static bool
+choose_input(const Candidate *candidate, int workers, InputPath *input, AggregationSpec *spec)
+{
+	PathTarget *targets[] = {aggregate_query_columns(candidate->root, &candidate->query),
+							 candidate->input_rel->reltarget};
+
+	for (int i = 0; i < (int) lengthof(targets); i++)
+	{
+		if (aggregate_query_bind(&candidate->query, targets[i]->exprs, spec) &&
+			input_path_choose(candidate->root, candidate->input_rel, targets[i], workers, input))
+			return true;
+	}
+	return false;
+}
+
+static Path *
+create_path(const Candidate *candidate, int workers)
+{
+	const AggregateQuery *query = &candidate->query;
+	AggregationSpec spec;
+	InputPath input;
+	CustomPath *path;
+
+	if (!choose_input(candidate, workers, &input, &spec) || (workers > 0 && !input.is_partial))
+		return NULL;
+	spec.estimated_groups = candidate->ngroups;
+	path = node_path_create(candidate->output_rel, query->target, &aggregate_path_methods, &input,
+							1, workers);
+	path->custom_private =
+		list_concat(path->custom_private,
+					list_make3(query->scan_row, query->having, aggregate_node_private(&spec)));
+	set_path_costs(candidate, &spec, &input, &path->path);
+	return &path->path;
+}
+
+/* The planner frees and changes paths, so the Gather and the partial list cannot share one. */
+static void
+add_parallel_paths(const Candidate *candidate, Path *partial)
+{
+	RelOptInfo *rel = candidate->output_rel;
+	CustomPath *copy = makeNode(CustomPath);
+	double rows = clamp_row_est(partial->rows * parallel_divisor(partial->parallel_workers));
+
+	*copy = *(CustomPath *) partial;
+	add_path(rel, (Path *) create_gather_path(candidate->root, rel, partial, partial->pathtarget,
+											  NULL, &rows));
+	add_partial_path(rel, &copy->path);
+}
+
+static double
+estimate_groups(const Candidate *candidate)
+{
+	List *keys = list_truncate(list_copy(candidate->query.scan_row), candidate->query.nkeys);
+
+	return estimate_num_groups(candidate->root, keys,
+							   candidate->input_rel->cheapest_total_path->rows, NULL, NULL);
+}
+
+static bool
+describe_query(Candidate *candidate, UpperRelationKind stage, void *extra)
+{
+	if (stage == UPPERREL_GROUP_AGG)
+		return aggregate_query_for_grouping(candidate->root, candidate->output_rel, extra,
+											&candidate->query);
+	return aggregate_query_for_distinct(candidate->root, candidate->input_rel, &candidate->query);
+}
+
+static bool
+is_worth_planning(const RelOptInfo *input_rel, const RelOptInfo *output_rel)
+{
+	const Path *cheapest = linitial(output_rel->pathlist);
+
+	if (IS_UPPER_REL(input_rel) || IS_DUMMY_REL(unconstify(RelOptInfo *, input_rel)))
+		return false;
+	return settings_force_nodes() ||
+		   cheapest->total_cost > cpu_operator_cost * COST_SETUP * WORTHWHILE_SETUPS;
+}
+
+/* Forcing displaces the planner's own paths, but not work that a foreign server does. */
+static void
+discard_stock_paths(RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	foreach(cell, rel->pathlist)
+	{
+		if (!IsA(lfirst(cell), ForeignPath))
+			rel->pathlist = foreach_delete_current(rel->pathlist, cell);
+	}
+	rel->partial_pathlist = NIL;
+}
+
+void
+aggregate_paths_add(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_rel,
+					RelOptInfo *output_rel, void *extra)
+{
+	Candidate candidate = {root, input_rel, output_rel};
+	Path *serial;
+	Path *partial = NULL;
+	int workers;
+
+	if (!skewjoin_enabled || (stage != UPPERREL_GROUP_AGG && stage != UPPERREL_DISTINCT) ||
+		!is_worth_planning(input_rel, output_rel) || !describe_query(&candidate, stage, extra) ||
+		(!enable_hashagg && !candidate.query.has_total))
+		return;
+	candidate.ngroups = estimate_groups(&candidate);
+	serial = create_path(&candidate, 0);
+	if (serial == NULL)
+		return;
+	workers = output_rel->consider_parallel ? input_workers(root, input_rel) : 0;
+	if (workers > 0)
+		partial = create_path(&candidate, workers);
+
+	if (settings_force_nodes())
+		discard_stock_paths(output_rel);
+	add_path(output_rel, serial);
+	if (partial != NULL)
+		add_parallel_paths(&candidate, partial);
+}
