@@ -65,4 +65,33 @@
 
 /* SQL functions */
 
+#if PG_VERSION_NUM >= 160000
+#define function_aclcheck(function, role, mode)                                                    \
+	object_aclcheck(ProcedureRelationId, function, role, mode)
+#else
+#define function_aclcheck pg_proc_aclcheck
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#define setting_named(name) find_option(name, false, false, ERROR)
+#else
+#include "utils/guc_tables.h"
+
+static inline struct config_generic *
+setting_named(const char *name)
+{
+	struct config_generic **setting = get_guc_variables();
+
+	while (strcmp((*setting)->name, name) != 0)
+		setting++;
+	return *setting;
+}
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define executor_run_to_end(run) ExecutorRun(run, ForwardScanDirection, 0)
+#else
+#define executor_run_to_end(run) ExecutorRun(run, ForwardScanDirection, 0, true)
+#endif
+
 #endif /* SKEWJOIN_COMPAT_H */

@@ -51,8 +51,7 @@ analyze_read_only_select(const char *sql)
 	return tree;
 }
 
-/* Analyse a SELECT that is, or contains, the argument. */
-static Query *
+Query *
 analyze_argument(Argument argument, const char *sql)
 {
 	MemoryContext context = CurrentMemoryContext;
@@ -200,6 +199,7 @@ user_key_part(Argument argument, const char *piece, UserSource source)
 						errhint("Name a column, in double quotes if it needs quotes.")));
 	if (IsA(expr, Var) && ((Var *) expr)->varattno > 0)
 		part->column = get_rte_attribute_name(rt_fetch(1, tree->rtable), ((Var *) expr)->varattno);
+	part->expr = expr;
 	part->type = exprType(expr);
 	part->typmod = exprTypmod(expr);
 	part->collation = exprCollation(expr);

@@ -34,11 +34,15 @@ typedef struct KeyPart
 {
 	const char *sql;	/* in parentheses; its columns are those of "FROM sql AS alias" */
 	const char *column; /* its unquoted name if it is a plain column, else NULL */
+	Node *expr;			/* analysed; the source is relation 1 */
 	Oid type;
 	int32 typmod;
 	Oid collation;
 	Oid equality; /* the type's hashable equality operator */
 } KeyPart;
+
+/* Analyse a read-only SELECT that is, or contains, the argument. */
+extern Query *analyze_argument(Argument argument, const char *sql);
 
 extern UserQuery user_query_parse(Argument argument);
 

@@ -15,8 +15,8 @@ typedef struct Token
 	int code;  /* for punctuation, the character itself */
 	int start; /* byte offsets */
 	int end;
-	int depth; /* brackets open around it; a bracket is outside itself */
-	bool is_select;
+	int depth;			 /* brackets open around it; a bracket is outside itself */
+	const char *keyword; /* in lower case; empty for any other token */
 } Token;
 
 static Token *
@@ -46,7 +46,7 @@ scan_tokens(const char *text)
 		if ((code == ')' || code == ']') && --depth < 0)
 			break;
 		*token = (Token){code, start, start + (int) strlen(spelling), depth,
-						 pg_strcasecmp(spelling, "select") == 0};
+						 ScanKeywordLookup(spelling, &ScanKeywords) >= 0 ? value.keyword : ""};
 		if (code == '(' || code == '[')
 			depth++;
 		if (code != ';' || tokens != NIL)
@@ -119,7 +119,7 @@ is_parenthesized(const List *tokens)
 	{
 		const Token *token = token_at(tokens, i);
 
-		if (token->depth == 0 || (token->depth == 1 && token->is_select))
+		if (token->depth == 0 || (token->depth == 1 && strcmp(token->keyword, "select") == 0))
 			return false;
 	}
 	return true;
@@ -132,13 +132,20 @@ sql_text_split(Argument argument, const char *text, char separator)
 	int depth = is_parenthesized(tokens) ? 1 : 0;
 	int end = list_length(tokens) - depth;
 	int first = depth;
+	int open_cases = 0;
 	List *pieces = NIL;
 
 	for (int i = first; i <= end; i++)
 	{
-		if (i < end &&
-			(token_at(tokens, i)->code != separator || token_at(tokens, i)->depth != depth))
-			continue;
+		if (i < end)
+		{
+			const Token *token = token_at(tokens, i);
+
+			open_cases +=
+				(strcmp(token->keyword, "case") == 0) - (strcmp(token->keyword, "end") == 0);
+			if (token->code != separator || token->depth != depth || open_cases > 0)
+				continue;
+		}
 		if (i == first)
 			ereport(ERROR, (errcode(ERRCODE_SYNTAX_ERROR),
 							errmsg_argument(argument, "a column or expression is missing")));

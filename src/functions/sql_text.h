@@ -21,7 +21,7 @@ extern bool sql_text_is_name(Argument argument);
 
 /*
  * Cut "text", all or part of the argument, at each separator (',' or '=') that
- * is outside brackets.  Parentheses around the whole are dropped.  Each piece
+ * is outside brackets and CASE.  Parentheses around the whole are dropped.  Each piece
  * has balanced brackets and is not empty.
  */
 extern List *sql_text_split(Argument argument, const char *text, char separator);
