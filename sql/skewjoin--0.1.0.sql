@@ -11,5 +11,73 @@ GRANT USAGE ON SCHEMA skewjoin TO PUBLIC;
 -- Predicting a join
 
 -- Join functions
+--
+-- Two families of polymorphic types give the two row types.  These functions
+-- start no subtransaction, and PARALLEL UNSAFE would deny an inlined call its workers.
+
+CREATE FUNCTION join_support(internal) RETURNS internal
+AS 'MODULE_PATHNAME', 'skewjoin_join_support' LANGUAGE C STRICT;
+COMMENT ON FUNCTION join_support IS 'planner support that inlines the join functions';
+
+CREATE FUNCTION salted_join(left_table anyelement, right_table anycompatible, key text,
+    kind text DEFAULT 'inner', salt integer DEFAULT 0)
+RETURNS TABLE (l anyelement, r anycompatible)
+AS 'MODULE_PATHNAME', 'skewjoin_salted_join' LANGUAGE C STABLE PARALLEL RESTRICTED
+SUPPORT skewjoin.join_support;
+COMMENT ON FUNCTION salted_join IS
+'join two tables, spreading each hot key over several tasks';
+
+CREATE FUNCTION isolated_join(left_table anyelement, right_table anycompatible, key text,
+    kind text DEFAULT 'inner', hot_keys text[] DEFAULT NULL)
+RETURNS TABLE (l anyelement, r anycompatible)
+AS 'MODULE_PATHNAME', 'skewjoin_isolated_join' LANGUAGE C STABLE PARALLEL RESTRICTED
+SUPPORT skewjoin.join_support;
+COMMENT ON FUNCTION isolated_join IS
+'join two tables, keeping the hot keys in memory and shuffling only the rest';
+
+CREATE FUNCTION broadcast_join(left_table anyelement, right_table anycompatible, key text,
+    kind text DEFAULT 'inner')
+RETURNS TABLE (l anyelement, r anycompatible)
+AS 'MODULE_PATHNAME', 'skewjoin_broadcast_join' LANGUAGE C STABLE PARALLEL RESTRICTED
+SUPPORT skewjoin.join_support;
+COMMENT ON FUNCTION broadcast_join IS
+'join two tables through one shared hash table, with no shuffle';
 
 -- Checking and surveying
+
+CREATE FUNCTION status()
+RETURNS TABLE (version text, preloaded boolean, hint text)
+AS 'MODULE_PATHNAME', 'skewjoin_status' LANGUAGE C STABLE ROWS 1;
+COMMENT ON FUNCTION status IS
+'whether new connections load the library, and the command that makes them';
+
+CREATE FUNCTION survey(schema text DEFAULT NULL)
+RETURNS TABLE (relation regclass, key text, top_value text, top_share float8, null_share float8,
+    ratio float8)
+AS 'MODULE_PATHNAME', 'skewjoin_survey' LANGUAGE C STABLE ROWS 100;
+COMMENT ON FUNCTION survey IS 'the columns of a schema by skew, likely keys first, from statistics';
+
+CREATE FUNCTION bucket_sql(source text, key text, buckets integer)
+RETURNS TABLE (step integer, sql text)
+AS 'MODULE_PATHNAME', 'skewjoin_bucket_sql' LANGUAGE C STABLE ROWS 20;
+COMMENT ON FUNCTION bucket_sql(text, text, integer) IS
+'the statements that would make a hash-partitioned copy of a table, view or query';
+
+CREATE FUNCTION bucket_sql(source regclass, key text, buckets integer)
+RETURNS TABLE (step integer, sql text)
+AS 'MODULE_PATHNAME', 'skewjoin_bucket_sql' LANGUAGE C STABLE ROWS 20;
+COMMENT ON FUNCTION bucket_sql(regclass, text, integer) IS
+'the statements that would make a hash-partitioned copy of a table or view';
+
+CREATE FUNCTION verify(query text, rewrite text DEFAULT NULL)
+RETURNS TABLE (same boolean, rows_a bigint, rows_b bigint, only_in_a bigint, only_in_b bigint,
+    types_match boolean, example text, used_skewjoin boolean, ms_a float8, ms_b float8)
+AS 'MODULE_PATHNAME', 'skewjoin_verify' LANGUAGE C VOLATILE ROWS 1;
+COMMENT ON FUNCTION verify IS
+'compare the rows of a query on stock PostgreSQL with those of skewjoin or of a rewrite';
+
+CREATE FUNCTION profile(query text)
+RETURNS TABLE (node text, metric text, min float8, p25 float8, median float8, p75 float8,
+    max float8, ratio float8)
+AS 'MODULE_PATHNAME', 'skewjoin_profile' LANGUAGE C VOLATILE ROWS 10;
+COMMENT ON FUNCTION profile IS 'run a query and summarize the work of its tasks and workers';
