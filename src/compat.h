@@ -35,6 +35,13 @@
 
 /* Expressions */
 
+#if PG_VERSION_NUM >= 160000
+#define function_aclcheck(function, role, mode)                                                    \
+	object_aclcheck(ProcedureRelationId, function, role, mode)
+#else
+#define function_aclcheck pg_proc_aclcheck
+#endif
+
 /* Aggregates */
 
 #if PG_VERSION_NUM >= 160000

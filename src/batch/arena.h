@@ -22,6 +22,19 @@ extern void arena_reset(Arena *arena);
 extern void arena_free(Arena *arena);
 extern void arena_grow(Arena *arena, Size size);
 
+/* Aligned room for a value that the caller will write. */
+static inline void *
+arena_alloc(Arena *arena, Size size)
+{
+	char *room;
+
+	if (unlikely(size + MAXIMUM_ALIGNOF > (Size) (arena->end - arena->next)))
+		arena_grow(arena, size + MAXIMUM_ALIGNOF);
+	room = (char *) MAXALIGN(arena->next);
+	arena->next = room + size;
+	return room;
+}
+
 /* The size of a by-reference value as it stands, toasted or not. */
 static pg_attribute_always_inline Size
 value_size(const char *value, int length)

@@ -153,4 +153,16 @@ decimal_from_numeric(Datum numeric, int64 *value, int *scale)
 	return result <= DECIMAL_MAX_VALUE;
 }
 
+/* The numeric unboxed if it fits, and otherwise as it was. */
+static pg_attribute_always_inline Datum
+decimal_unbox(Datum numeric)
+{
+	int64 value;
+	int scale;
+
+	if (decimal_is_unboxed(numeric) || !decimal_from_numeric(numeric, &value, &scale))
+		return numeric;
+	return decimal_pack(value, scale);
+}
+
 #endif /* SKEWJOIN_DECIMAL_H */

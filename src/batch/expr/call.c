@@ -1,0 +1,223 @@
+/*
+ * call.c
+ *		Functions and operators: by a kernel if there is one, else row by row.
+ */
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "catalog/objectaccess.h"
+#include "catalog/pg_proc.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "utils/acl.h"
+#include "utils/lsyscache.h"
+
+#include "batch/decimal.h"
+#include "batch/expr/kernel.h"
+
+const Kernel *
+kernel_find(Oid function)
+{
+	static const Kernel *const tables[] = {integer_kernels, string_kernels,	  numeric_kernels,
+										   float_kernels,	datetime_kernels, calendar_kernels,
+										   pattern_kernels};
+
+	for (Size i = 0; i < lengthof(tables); i++)
+	{
+		for (const Kernel *kernel = tables[i]; OidIsValid(kernel->function); kernel++)
+		{
+			if (kernel->function == function)
+				return kernel;
+		}
+	}
+	return NULL;
+}
+
+bool
+kernel_suits_set(const Kernel *kernel, bool is_any)
+{
+	return kernel != NULL && kernel->equality != EQUALITY_OTHER &&
+		   kernel->variant == (is_any ? IF_EQUAL : IF_UNEQUAL);
+}
+
+/* A leakproof function raises no error for any value, but may for want of a collation. */
+static bool
+is_harmless(const Term *term)
+{
+	Oid function = term->call->flinfo->fn_oid;
+
+	if (function == F_NOW || function == F_TRANSACTION_TIMESTAMP)
+		return true;
+	return function < FirstGenbkiObjectId && term->nargs > 0 && get_func_leakproof(function) &&
+		   (OidIsValid(term->call->fncollation) || !type_is_collatable(term->args[0]->type_id));
+}
+
+static bool
+may_call(Term *term)
+{
+	if (unlikely(term->owner->is_trying) && !term_halted(term) && !is_harmless(term))
+		term->owner->halt = HALT_UNSAFE;
+	return !term_halted(term);
+}
+
+static pg_attribute_always_inline Datum
+invoke(Term *term, int row)
+{
+	FunctionCallInfo call = term->call;
+	MemoryContext outer = term_enter_row(term);
+	PgStat_FunctionCallUsage usage;
+	Datum result;
+
+	for (int i = 0; i < term->nargs; i++)
+	{
+		const Term *arg = term->args[i];
+		bool is_null = term_is_null(arg, row);
+		Datum value = is_null ? 0 : term_value(arg, row);
+
+		call->args[i].value = arg->may_be_unboxed ? decimal_box(value) : value;
+		call->args[i].isnull = is_null;
+	}
+	call->isnull = false;
+	if (likely(pgstat_track_functions <= call->flinfo->fn_stats))
+		result = FunctionCallInvoke(call);
+	else
+	{
+		pgstat_init_function_usage(call, &usage);
+		result = FunctionCallInvoke(call);
+		pgstat_end_function_usage(&usage, true);
+	}
+	return term_leave_row(term, outer, row, result, call->isnull);
+}
+
+Datum
+call_row(Term *term, int row)
+{
+	return may_call(term) ? invoke(term, row) : 0;
+}
+
+void
+call_rows(Term *term, const RowIndex *rows, int nrows)
+{
+	if (!may_call(term))
+		return;
+	for (int i = 0; i < nrows && !term_halted(term); i++)
+		term->values[rows[i]] = invoke(term, rows[i]);
+}
+
+/* Narrow *rows to those with no NULL argument, using "room" if any has one. */
+static int
+skip_null_args(const Term *term, const RowIndex **rows, int nrows, RowIndex *room)
+{
+	for (int i = 0; i < term->nargs; i++)
+	{
+		if (term->args[i]->result.nulls != NULL)
+		{
+			nrows = term_select_nulls(term->args[i], false, *rows, nrows, room);
+			*rows = room;
+		}
+	}
+	return nrows;
+}
+
+static void
+flag_null_args(Term *term, const RowIndex *rows, int nrows)
+{
+	bool *nulls = term_result_nulls(term);
+	int end = rows[nrows - 1] + 1;
+
+	for (int i = 0; i < term->nargs; i++)
+	{
+		const bool *arg_nulls = term->args[i]->result.nulls;
+
+		if (arg_nulls == NULL)
+			continue;
+		if (term_is_scalar(term->args[i]))
+		{
+			if (arg_nulls[0])
+				memset(nulls, true, end);
+		}
+		else if (rows_are_dense(rows, nrows))
+		{
+			for (int row = 0; row < nrows; row++)
+				nulls[row] |= arg_nulls[row];
+		}
+		else
+		{
+			for (int j = 0; j < nrows; j++)
+				nulls[rows[j]] |= arg_nulls[rows[j]];
+		}
+	}
+}
+
+static void
+evaluate_call(Term *term, const RowIndex *rows, int nrows)
+{
+	RowIndex room[BATCH_ROWS];
+	const RowIndex *live = rows;
+	int nlive = nrows;
+
+	if (!term_evaluate_args(term, rows, nrows))
+		return;
+	term_begin_result(term);
+	if (term->call->flinfo->fn_strict)
+		nlive = skip_null_args(term, &live, nrows, room);
+	if (nlive < nrows)
+		flag_null_args(term, rows, nrows);
+	if (nlive == 0)
+		return;
+
+	if (term->kernel == NULL)
+		call_rows(term, live, nlive);
+	else if (term->kernel->map != NULL)
+		term->kernel->map(term, live, nlive);
+	else
+	{
+		term_fill(term, false, rows, nrows);
+		term_fill(term, true, room, term->kernel->select(term, live, nlive, room));
+	}
+}
+
+static int
+select_by_kernel(Term *term, const RowIndex *rows, int nrows, RowIndex *passed)
+{
+	if (!term_evaluate_args(term, rows, nrows))
+		return 0;
+	nrows = skip_null_args(term, &rows, nrows, passed);
+	return nrows > 0 ? term->kernel->select(term, rows, nrows, passed) : 0;
+}
+
+static void
+check_execute_permission(Oid function)
+{
+	AclResult result = function_aclcheck(function, GetUserId(), ACL_EXECUTE);
+
+	if (result != ACLCHECK_OK)
+		aclcheck_error(result, OBJECT_FUNCTION, get_func_name(function));
+	InvokeFunctionExecuteHook(function);
+}
+
+/* "source" is the node that the query calls the function from, or NULL if the call is our own. */
+Term *
+call_term(BatchExpr *owner, Expr *source, Oid function, Oid collation, Oid type, List *args)
+{
+	Term *term = term_create(owner, type, args, evaluate_call);
+	FmgrInfo *info = palloc(sizeof(FmgrInfo));
+	const Kernel *kernel = kernel_find(function);
+
+	if (source != NULL)
+		check_execute_permission(function);
+	fmgr_info(function, info);
+	fmgr_info_set_expr((Node *) source, info);
+	term->call = palloc0(SizeForFunctionCallInfo(term->nargs));
+	InitFunctionCallInfoData(*term->call, info, term->nargs, collation, NULL, NULL);
+
+	if (kernel == NULL)
+		return term;
+	term->variant = kernel->variant;
+	if (kernel->prepare == NULL || kernel->prepare(term))
+	{
+		term->kernel = kernel;
+		term->select = kernel->select != NULL ? select_by_kernel : NULL;
+	}
+	return term;
+}

@@ -1,0 +1,179 @@
+/*
+ * kernel.h
+ *		Kernels: loops that stand in for strict built-in functions.
+ *
+ * A kernel handles the ordinary values and declines the rest: overflows,
+ * infinities, toasted values.  A declined row goes to the built-in function
+ * itself, so a kernel never has an error or a corner case of its own.
+ *
+ * A kernel is given evaluated arguments and a non-empty selection of rows in
+ * which none is NULL.  It is written as a function of one row, which the loops
+ * below inline.
+ */
+#ifndef SKEWJOIN_EXPR_KERNEL_H
+#define SKEWJOIN_EXPR_KERNEL_H
+
+#include "utils/fmgroids.h"
+
+#include "batch/expr/term.h"
+
+/* What an equality kernel compares, if that is no more than bits. */
+typedef enum EqualityForm
+{
+	EQUALITY_OTHER,
+	EQUALITY_WORD,
+	EQUALITY_BYTES,
+	EQUALITY_PADDED, /* the bytes before any trailing blanks */
+	EQUALITY_UUID
+} EqualityForm;
+
+typedef struct Kernel
+{
+	Oid function;
+	int steps;		  /* rough cost of a row, where adding two integers is 1 */
+	TermEvaluate map; /* fills term->values; a kernel has either this or "select" */
+	TermSelect select;
+	bool (*prepare)(Term *term); /* optional; false if this call is not one for the kernel */
+	int variant;				 /* the term's initial variant */
+	EqualityForm equality;
+} Kernel;
+
+/* The variant of a comparison is the set of outcomes that make it true. */
+#define IF_LESS 1
+#define IF_EQUAL 2
+#define IF_GREATER 4
+#define IF_UNEQUAL (IF_LESS | IF_GREATER)
+
+/* The table entries for functions named PREFIX + EQ + SUFFIX, and so on. */
+/* clang-format off */
+#define EQUALITY_KERNELS(prefix, suffix, ...) \
+	{prefix##EQ##suffix, __VA_ARGS__, .variant = IF_EQUAL}, \
+	{prefix##NE##suffix, __VA_ARGS__, .variant = IF_UNEQUAL}
+#define ORDER_KERNELS(prefix, suffix, ...) \
+	{prefix##LT##suffix, __VA_ARGS__, .variant = IF_LESS}, \
+	{prefix##LE##suffix, __VA_ARGS__, .variant = IF_LESS | IF_EQUAL}, \
+	{prefix##GT##suffix, __VA_ARGS__, .variant = IF_GREATER}, \
+	{prefix##GE##suffix, __VA_ARGS__, .variant = IF_GREATER | IF_EQUAL}
+#define COMPARISON_KERNELS(...) EQUALITY_KERNELS(__VA_ARGS__), ORDER_KERNELS(__VA_ARGS__)
+/* clang-format on */
+
+/* Each table ends with an entry for InvalidOid. */
+extern const Kernel integer_kernels[];
+extern const Kernel float_kernels[];
+extern const Kernel numeric_kernels[];
+extern const Kernel string_kernels[];
+extern const Kernel pattern_kernels[];
+extern const Kernel datetime_kernels[];
+extern const Kernel calendar_kernels[];
+
+extern const Kernel *kernel_find(Oid function);
+
+/* Is "x op ANY (list)", or else "x op ALL (list)", a search for x's bits?  Accepts NULL. */
+extern bool kernel_suits_set(const Kernel *kernel, bool is_any);
+
+/* Call the term's own function for one row, or for each of several. */
+extern Datum call_row(Term *term, int row);
+extern void call_rows(Term *term, const RowIndex *rows, int nrows);
+
+/* "first" and "last" are the same argument if there is only one.  Returns false to decline. */
+typedef bool (*RowKernel)(const void *state, Datum first, Datum last, Datum *result);
+
+static inline bool
+outcome_passes(int variant, bool is_less, bool is_greater)
+{
+	return (variant >> (1 + is_greater - is_less)) & 1;
+}
+
+/* The one loop.  Selects into "passed" if "selects", and otherwise fills the term's values. */
+static pg_attribute_always_inline int
+kernel_loop(Term *term, const RowIndex *rows, int nrows, RowIndex *passed, RowKernel kernel,
+			const void *state, bool selects, bool is_dense, uint32 first_mask, uint32 last_mask)
+{
+	const Datum *first = term->args[0]->result.values;
+	const Datum *last = term->args[term->nargs - 1]->result.values;
+	Datum *values = term->values;
+	Size npassed = 0;
+
+	for (Size i = 0; i < (Size) nrows; i++)
+	{
+		Size row = is_dense ? i : rows[i];
+		Datum result;
+
+		if (unlikely(!kernel(state, first[row & first_mask], last[row & last_mask], &result)))
+			result = call_row(term, (int) row);
+		if (selects)
+		{
+			passed[npassed] = row;
+			npassed += result;
+		}
+		else
+			values[row] = result;
+	}
+	return (int) npassed;
+}
+
+/* "is_tight" adds loops for the common shapes, for kernels that take only a cycle or two. */
+static pg_attribute_always_inline int
+kernel_run(Term *term, const RowIndex *rows, int nrows, RowIndex *passed, RowKernel kernel,
+		   const void *state, bool selects, bool is_tight)
+{
+	uint32 first_mask = term->args[0]->row_mask;
+	uint32 last_mask = term->args[term->nargs - 1]->row_mask;
+
+	if (is_tight && first_mask != 0 && rows_are_dense(rows, nrows))
+	{
+		if (last_mask == 0)
+			return kernel_loop(term, rows, nrows, passed, kernel, state, selects, true,
+							   PG_UINT32_MAX, 0);
+		return kernel_loop(term, rows, nrows, passed, kernel, state, selects, true, PG_UINT32_MAX,
+						   PG_UINT32_MAX);
+	}
+	return kernel_loop(term, rows, nrows, passed, kernel, state, selects, false, first_mask,
+					   last_mask);
+}
+
+static pg_attribute_always_inline void
+map_rows(Term *term, const RowIndex *rows, int nrows, RowKernel kernel, const void *state)
+{
+	kernel_run(term, rows, nrows, NULL, kernel, state, false, false);
+}
+
+static pg_attribute_always_inline void
+map_rows_tightly(Term *term, const RowIndex *rows, int nrows, RowKernel kernel, const void *state)
+{
+	kernel_run(term, rows, nrows, NULL, kernel, state, false, true);
+}
+
+static pg_attribute_always_inline int
+select_rows(Term *term, const RowIndex *rows, int nrows, RowIndex *passed, RowKernel kernel,
+			const void *state)
+{
+	return kernel_run(term, rows, nrows, passed, kernel, state, true, false);
+}
+
+static pg_attribute_always_inline int
+select_rows_tightly(Term *term, const RowIndex *rows, int nrows, RowIndex *passed, RowKernel kernel,
+					const void *state)
+{
+	return kernel_run(term, rows, nrows, passed, kernel, state, true, true);
+}
+
+/* Define a kernel from a row function, whose state is a local of this type and value. */
+/* clang-format off */
+#define DEFINE_MAP(name, loop, row_kernel, StateType, initial_state) \
+	static void name(Term *term, const RowIndex *rows, int nrows) \
+	{ \
+		StateType state = initial_state; \
+		loop(term, rows, nrows, row_kernel, &state); \
+	} \
+	extern int no_such_variable
+#define DEFINE_SELECT(name, row_kernel, StateType, initial_state) \
+	static int name(Term *term, const RowIndex *rows, int nrows, RowIndex *passed) \
+	{ \
+		StateType state = initial_state; \
+		return select_rows(term, rows, nrows, passed, row_kernel, &state); \
+	} \
+	extern int no_such_variable
+/* clang-format on */
+
+#endif /* SKEWJOIN_EXPR_KERNEL_H */

@@ -1,0 +1,305 @@
+/*
+ * numeric.c
+ *		Kernels for numerics that fit a scaled integer.
+ *
+ * Results have the display scale that PostgreSQL would give them.
+ */
+#include "postgres.h"
+
+#include "common/int.h"
+
+#include "batch/decimal.h"
+#include "batch/expr/kernel.h"
+
+/* A quotient is given at least this many significant digits. */
+#define QUOTIENT_DIGITS 16
+
+#define MAX_EXACT_IN_DOUBLE (INT64CONST(1) << 53)
+
+typedef struct Decimal
+{
+	int64 value;
+	int scale;
+} Decimal;
+
+typedef enum Rounding
+{
+	ROUND_NEAREST, /* halves away from zero */
+	ROUND_TO_ZERO,
+	ROUND_DOWN,
+	ROUND_UP
+} Rounding;
+
+static pg_attribute_always_inline bool
+read_decimal(Datum datum, Decimal *decimal)
+{
+	return decimal_from_numeric(datum, &decimal->value, &decimal->scale);
+}
+
+static pg_attribute_always_inline bool
+decimal_result(int64 value, int scale, Datum *result)
+{
+	*result = decimal_pack(value, scale);
+	return decimal_fits(value, scale);
+}
+
+static pg_attribute_always_inline bool
+scale_up(Decimal *decimal, int scale)
+{
+	int places = scale - decimal->scale;
+
+	decimal->scale = scale;
+	return !pg_mul_s64_overflow(decimal->value, powers_of_ten[places], &decimal->value);
+}
+
+/* Read two numerics, and bring them to the larger of their scales. */
+static pg_attribute_always_inline bool
+read_aligned(Datum a, Datum b, Decimal *x, Decimal *y)
+{
+	if (!read_decimal(a, x) || !read_decimal(b, y))
+		return false;
+	if (x->scale == y->scale)
+		return true;
+	return x->scale < y->scale ? scale_up(x, y->scale) : scale_up(y, x->scale);
+}
+
+static pg_attribute_always_inline bool
+rescale(Decimal *decimal, int scale, Rounding rounding)
+{
+	int64 unit;
+	int64 rest;
+
+	if (scale >= decimal->scale)
+		return scale_up(decimal, scale);
+	unit = powers_of_ten[decimal->scale - scale];
+	rest = decimal->value % unit;
+	decimal->value /= unit;
+	decimal->scale = scale;
+	if (rounding == ROUND_NEAREST)
+		decimal->value += (rest * 2 >= unit) - (rest * 2 <= -unit);
+	else if (rounding == ROUND_DOWN)
+		decimal->value -= rest < 0;
+	else if (rounding == ROUND_UP)
+		decimal->value += rest > 0;
+	return true;
+}
+
+static pg_attribute_always_inline bool
+compare(const void *variant, Datum a, Datum b, Datum *result)
+{
+	Decimal x;
+	Decimal y;
+
+	if (!read_aligned(a, b, &x, &y))
+		return false;
+	*result = outcome_passes(*(const int *) variant, (x.value < y.value), (x.value > y.value));
+	return true;
+}
+
+/* "sign" is 1 to add and -1 to subtract. */
+static pg_attribute_always_inline bool
+add(const void *sign, Datum a, Datum b, Datum *result)
+{
+	Decimal x;
+	Decimal y;
+
+	return read_aligned(a, b, &x, &y) &&
+		   !pg_add_s64_overflow(x.value, y.value * *(const int *) sign, &x.value) &&
+		   decimal_result(x.value, x.scale, result);
+}
+
+static pg_attribute_always_inline bool
+multiply(const void *unused, Datum a, Datum b, Datum *result)
+{
+	Decimal x;
+	Decimal y;
+
+	return read_decimal(a, &x) && read_decimal(b, &y) &&
+		   !pg_mul_s64_overflow(x.value, y.value, &x.value) &&
+		   decimal_result(x.value, x.scale + y.scale, result);
+}
+
+static pg_attribute_always_inline bool
+modulo(const void *unused, Datum a, Datum b, Datum *result)
+{
+	Decimal x;
+	Decimal y;
+
+	return read_aligned(a, b, &x, &y) && y.value > 0 &&
+		   decimal_result(x.value % y.value, x.scale, result);
+}
+
+static inline uint64
+magnitude_of(int64 value)
+{
+	return value < 0 ? -(uint64) value : (uint64) value;
+}
+
+/* The leading digit in base 10,000, and the power of that base which it stands for. */
+static inline uint64
+leading_digit(Decimal decimal, int *weight)
+{
+	int padding = -decimal.scale & (STORED_BASE_DIGITS - 1);
+	uint64 digit = magnitude_of(decimal.value);
+
+	/* The last digit is padded with zeros on the right, unless it can simply be dropped. */
+	*weight = digit == 0 ? 0 : -(decimal.scale + padding) / STORED_BASE_DIGITS;
+	if (digit < (uint64) powers_of_ten[STORED_BASE_DIGITS - padding])
+		return digit * powers_of_ten[padding];
+	digit /= powers_of_ten[STORED_BASE_DIGITS - padding];
+	++*weight;
+	for (; digit >= STORED_BASE; digit /= STORED_BASE)
+		++*weight;
+	return digit;
+}
+
+/* PostgreSQL's choice, which rests on an estimate of the quotient's size from leading digits. */
+static inline int
+quotient_scale(Decimal x, Decimal y)
+{
+	int x_weight;
+	int y_weight;
+	bool is_smaller = leading_digit(x, &x_weight) <= leading_digit(y, &y_weight);
+	int scale = QUOTIENT_DIGITS - (x_weight - y_weight - is_smaller) * STORED_BASE_DIGITS;
+
+	return Max(scale, Max(x.scale, y.scale));
+}
+
+/* Quotients are seldom short enough to be unboxed, so the state is the term that holds them. */
+static pg_attribute_always_inline bool
+divide(const void *state, Datum a, Datum b, Datum *result)
+{
+	Decimal x;
+	Decimal y;
+	int scale;
+	int places;
+	uint128 dividend;
+	int128 quotient;
+
+	if (!read_decimal(a, &x) || !read_decimal(b, &y) || y.value == 0)
+		return false;
+	scale = quotient_scale(x, y);
+	places = scale - x.scale + y.scale;
+	if (places > 2 * DECIMAL_MAX_SCALE ||
+		__builtin_mul_overflow((uint128) magnitude_of(x.value) * powers_of_ten[places / 2],
+							   (uint128) powers_of_ten[places - places / 2], &dividend) ||
+		dividend >> 126 != 0)
+		return false;
+
+	quotient = (int128) ((dividend + magnitude_of(y.value) / 2) / magnitude_of(y.value));
+	if ((x.value < 0) != (y.value < 0))
+		quotient = -quotient;
+	if (quotient != (int64) quotient || !decimal_result((int64) quotient, scale, result))
+		*result = NumericGetDatum(decimal_write(
+			quotient, scale, term_alloc_value(*(Term *const *) state, DECIMAL_NUMERIC_SIZE)));
+	return true;
+}
+
+/* "takes_magnitude" is 1 for abs, and 0 for negation. */
+static pg_attribute_always_inline bool
+change_sign(const void *takes_magnitude, Datum a, Datum unused, Datum *result)
+{
+	Decimal x;
+
+	return read_decimal(a, &x) &&
+		   decimal_result(*(const int *) takes_magnitude && x.value > 0 ? x.value : -x.value,
+						  x.scale, result);
+}
+
+static pg_attribute_always_inline bool
+round_to_places(const void *rounding, Datum a, Datum places, Datum *result)
+{
+	Decimal x;
+
+	return places <= DECIMAL_MAX_SCALE && read_decimal(a, &x) &&
+		   rescale(&x, (int) places, *(const Rounding *) rounding) &&
+		   decimal_result(x.value, x.scale, result);
+}
+
+static pg_attribute_always_inline bool
+round_to_whole(const void *rounding, Datum a, Datum unused, Datum *result)
+{
+	return round_to_places(rounding, a, 0, result);
+}
+
+/* The cast to numeric(precision, scale).  A negative scale looks like a large one here. */
+static pg_attribute_always_inline bool
+apply_typmod(const void *unused, Datum a, Datum typmod, Datum *result)
+{
+	Rounding rounding = ROUND_NEAREST;
+	Datum precision = (typmod - VARHDRSZ) >> 16;
+
+	return (int64) typmod >= VARHDRSZ &&
+		   round_to_places(&rounding, a, (typmod - VARHDRSZ) & 0xFFFF, result) &&
+		   magnitude_of(decimal_value(*result)) <
+			   (uint64) powers_of_ten[Min(precision, DECIMAL_MAX_SCALE)];
+}
+
+static pg_attribute_always_inline bool
+from_integer(const void *unused, Datum a, Datum b, Datum *result)
+{
+	return decimal_result((int64) a, 0, result);
+}
+
+static pg_attribute_always_inline bool
+to_integer(const void *length, Datum a, Datum unused, Datum *result)
+{
+	Decimal x;
+
+	if (!read_decimal(a, &x) || !rescale(&x, 0, ROUND_NEAREST))
+		return false;
+	*result = x.value;
+	return *result == datum_sign_extend(*result, *(const int *) length);
+}
+
+/* The quotient of two exact doubles is correctly rounded, as parsing the digits would be. */
+static pg_attribute_always_inline bool
+to_double(const void *unused, Datum a, Datum b, Datum *result)
+{
+	Decimal x;
+
+	if (!read_decimal(a, &x) || magnitude_of(x.value) > MAX_EXACT_IN_DOUBLE)
+		return false;
+	*result = Float8GetDatum((double) x.value / (double) powers_of_ten[x.scale]);
+	return true;
+}
+
+DEFINE_SELECT(select_compare, compare, int, term->variant);
+DEFINE_MAP(map_add, map_rows, add, int, term->variant);
+DEFINE_MAP(map_multiply, map_rows, multiply, int, 0);
+DEFINE_MAP(map_divide, map_rows, divide, Term *, term);
+DEFINE_MAP(map_modulo, map_rows, modulo, int, 0);
+DEFINE_MAP(map_change_sign, map_rows, change_sign, int, term->variant);
+DEFINE_MAP(map_round_to_places, map_rows, round_to_places, Rounding, term->variant);
+DEFINE_MAP(map_round_to_whole, map_rows, round_to_whole, Rounding, term->variant);
+DEFINE_MAP(map_apply_typmod, map_rows, apply_typmod, int, 0);
+DEFINE_MAP(map_from_integer, map_rows_tightly, from_integer, int, 0);
+DEFINE_MAP(map_to_integer, map_rows, to_integer, int, term->type.length);
+DEFINE_MAP(map_to_double, map_rows, to_double, int, 0);
+
+const Kernel numeric_kernels[] = {
+	COMPARISON_KERNELS(F_NUMERIC_, , 4, .select = select_compare),
+	{F_NUMERIC_ADD, 4, .map = map_add, .variant = 1},
+	{F_NUMERIC_SUB, 4, .map = map_add, .variant = -1},
+	{F_NUMERIC_MUL, 4, .map = map_multiply},
+	{F_NUMERIC_DIV, 20, .map = map_divide},
+	{F_NUMERIC_MOD, 6, .map = map_modulo},
+	{F_MOD_NUMERIC_NUMERIC, 6, .map = map_modulo},
+	{F_NUMERIC_UMINUS, 3, .map = map_change_sign, .variant = false},
+	{F_NUMERIC_ABS, 3, .map = map_change_sign, .variant = true},
+	{F_ABS_NUMERIC, 3, .map = map_change_sign, .variant = true},
+	{F_ROUND_NUMERIC_INT4, 5, .map = map_round_to_places, .variant = ROUND_NEAREST},
+	{F_TRUNC_NUMERIC_INT4, 5, .map = map_round_to_places, .variant = ROUND_TO_ZERO},
+	{F_FLOOR_NUMERIC, 5, .map = map_round_to_whole, .variant = ROUND_DOWN},
+	{F_CEIL_NUMERIC, 5, .map = map_round_to_whole, .variant = ROUND_UP},
+	{F_CEILING_NUMERIC, 5, .map = map_round_to_whole, .variant = ROUND_UP},
+	{F_NUMERIC_NUMERIC_INT4, 5, .map = map_apply_typmod},
+	{F_NUMERIC_INT2, 1, .map = map_from_integer},
+	{F_NUMERIC_INT4, 1, .map = map_from_integer},
+	{F_NUMERIC_INT8, 1, .map = map_from_integer},
+	{F_INT2_NUMERIC, 5, .map = map_to_integer},
+	{F_INT4_NUMERIC, 5, .map = map_to_integer},
+	{F_INT8_NUMERIC, 5, .map = map_to_integer},
+	{F_FLOAT8_NUMERIC, 4, .map = map_to_double},
+	{.function = InvalidOid},
+};
