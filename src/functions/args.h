@@ -11,6 +11,11 @@
 
 #include "fmgr.h"
 
+/* Declare a function that SQL calls.  PostgreSQL 15's macro alone would leave it hidden. */
+#define SQL_FUNCTION(name)                                                                         \
+	extern PGDLLEXPORT Datum name(PG_FUNCTION_ARGS);                                               \
+	PG_FUNCTION_INFO_V1(name)
+
 /* The longest text that an argument may hold. */
 #define MAX_ARGUMENT_BYTES (1024 * 1024)
 

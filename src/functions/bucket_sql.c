@@ -28,7 +28,7 @@ typedef struct Script
 	int nsteps;
 } Script;
 
-PG_FUNCTION_INFO_V1(skewjoin_bucket_sql);
+SQL_FUNCTION(skewjoin_bucket_sql);
 
 static void
 add_step(Script *script, const char *statement)

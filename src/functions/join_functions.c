@@ -23,10 +23,10 @@
 #define LEFT_ROW 1
 #define RIGHT_ROW 2
 
-PG_FUNCTION_INFO_V1(skewjoin_salted_join);
-PG_FUNCTION_INFO_V1(skewjoin_isolated_join);
-PG_FUNCTION_INFO_V1(skewjoin_broadcast_join);
-PG_FUNCTION_INFO_V1(skewjoin_join_support);
+SQL_FUNCTION(skewjoin_salted_join);
+SQL_FUNCTION(skewjoin_isolated_join);
+SQL_FUNCTION(skewjoin_broadcast_join);
+SQL_FUNCTION(skewjoin_join_support);
 
 /* By JoinKind: what stands between the two operands. */
 static const char *const join_syntax[] = {

@@ -21,7 +21,7 @@ typedef struct Profile
 	ResultRows *result;
 } Profile;
 
-PG_FUNCTION_INFO_V1(skewjoin_profile);
+SQL_FUNCTION(skewjoin_profile);
 
 static int
 compare_doubles(const void *a, const void *b)

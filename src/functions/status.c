@@ -31,7 +31,7 @@ typedef struct Preload
 	bool is_in_catalog;	  /* where anyone can read it */
 } Preload;
 
-PG_FUNCTION_INFO_V1(skewjoin_status);
+SQL_FUNCTION(skewjoin_status);
 
 static List *
 split_libraries(const char *value)

@@ -68,7 +68,7 @@ typedef struct Survey
 	bool found_statistics;
 } Survey;
 
-PG_FUNCTION_INFO_V1(skewjoin_survey);
+SQL_FUNCTION(skewjoin_survey);
 
 static Oid
 schema_named(Argument argument)

@@ -46,7 +46,7 @@ typedef struct Findings
 	RowDiff diff;
 } Findings;
 
-PG_FUNCTION_INFO_V1(skewjoin_verify);
+SQL_FUNCTION(skewjoin_verify);
 
 static void
 run_trial(void *arg)
