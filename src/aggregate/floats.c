@@ -95,23 +95,23 @@ moments_store(Cells cells, uint32 group, Moments moments)
 static pg_attribute_always_inline Moments
 moments_add(Moments old, float8 value)
 {
-	Moments new = {old.count + 1, old.sum + value, old.squares};
-	float8 deviation = value * new.count - new.sum;
+	Moments next = {old.count + 1, old.sum + value, old.squares};
+	float8 deviation = value * next.count - next.sum;
 
 	if (unlikely(old.count == 0))
 	{
 		if (!isfinite(value))
-			new.squares = get_float8_nan();
-		return new;
+			next.squares = get_float8_nan();
+		return next;
 	}
-	new.squares += deviation *deviation / (new.count *old.count);
-	if (unlikely(isinf(new.sum) || isinf(new.squares)))
+	next.squares += deviation * deviation / (next.count * old.count);
+	if (unlikely(isinf(next.sum) || isinf(next.squares)))
 	{
 		if (!isinf(old.sum) && !isinf(value))
 			float_overflow_error();
-		new.squares = get_float8_nan();
+		next.squares = get_float8_nan();
 	}
-	return new;
+	return next;
 }
 
 static Moments

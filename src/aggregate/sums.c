@@ -220,7 +220,29 @@ remainder_add(Cells cells, uint32 group, Datum term, int64 weight)
 	cells_keep_value(cells, group, term);
 }
 
-static pg_attribute_always_inline void
+/* The usual case, in 64 bits.  Returns false, having changed nothing, if it does not apply. */
+static pg_attribute_always_inline bool
+scaled_add_narrow(int64 *low, Datum *carries, int64 value, int scale)
+{
+	int gap = (int) (*carries & SCALE_MASK) - scale;
+	int64 sum;
+
+	if (unlikely(gap < 0))
+	{
+		if (*low != 0 || *carries > SCALE_MASK)
+			return false;
+		*low = value;
+		*carries = scale;
+		return true;
+	}
+	if (unlikely(pg_mul_s64_overflow(value, powers_of_ten[gap], &value) ||
+				 pg_add_s64_overflow(*low, value, &sum)))
+		return false;
+	*low = sum;
+	return true;
+}
+
+static void
 scaled_add(Cells cells, uint32 group, Scaled term, int64 weight)
 {
 	Datum *low = &cells.arrays[SUM_LOW][group];
@@ -262,7 +284,7 @@ static void
 numeric_sum_update(Cells cells, const Update *update)
 {
 	int64 *lows = (int64 *) cells.arrays[SUM_LOW];
-	const Datum *carries = cells.arrays[SUM_CARRIES];
+	Datum *carries = cells.arrays[SUM_CARRIES];
 	const uint32 *groups = update->groups;
 	const Datum *values = update->values;
 	int count = update->count;
@@ -271,13 +293,10 @@ numeric_sum_update(Cells cells, const Update *update)
 	{
 		uint32 group = groups[i];
 		Datum value = values[i];
-		int64 sum;
 
-		if (likely(decimal_is_unboxed(value) &&
-				   decimal_scale(value) == (int) (carries[group] & SCALE_MASK) &&
-				   !pg_add_s64_overflow(lows[group], decimal_value(value), &sum)))
-			lows[group] = sum;
-		else
+		if (unlikely(!decimal_is_unboxed(value) ||
+					 !scaled_add_narrow(&lows[group], &carries[group], decimal_value(value),
+										decimal_scale(value))))
 			numeric_sum_add(cells, group, value);
 	}
 }
@@ -291,11 +310,17 @@ numeric_sum_merge(Cells cells, const Merge *merge)
 
 	for (int i = 0; i < merge->count; i++)
 	{
+		uint32 group = merge->groups[i];
 		int64 weight = weight_of(merge, i);
+		int64 term;
 
-		scaled_add(cells, merge->groups[i], scaled_from_cells(lows[i], carries[i]), weight);
+		if (unlikely(carries[i] > SCALE_MASK ||
+					 pg_mul_s64_overflow((int64) lows[i], weight, &term) ||
+					 !scaled_add_narrow((int64 *) &cells.arrays[SUM_LOW][group],
+										&cells.arrays[SUM_CARRIES][group], term, (int) carries[i])))
+			scaled_add(cells, group, scaled_from_cells(lows[i], carries[i]), weight);
 		if (!vector_is_null(remainders, i))
-			remainder_add(cells, merge->groups[i], remainders.values[i], weight);
+			remainder_add(cells, group, remainders.values[i], weight);
 	}
 }
 
