@@ -13,6 +13,9 @@
 
 #include "batch/batch.h"
 
+/* In a column that is not exact, this bit marks the words that other values may share. */
+#define KEY_WORD_IS_DIGEST (UINT64CONST(1) << 63)
+
 typedef enum KeyKind
 {
 	KEY_INTEGER, /* anything by value that is equal when its bits are */
@@ -66,9 +69,9 @@ extern KeyHasher *key_hasher_create(List *operators, List *collations, KeyUse us
 /* Compute the words and hashes of a batch of keys. */
 extern void key_hash(KeyHasher *hasher, const Vector *columns, int nrows);
 
-/* Keep the selected rows whose value equals stored[ids[row]]; neither may be NULL. */
-extern int key_select_equal(KeyHasher *hasher, int column, const Datum *stored, const uint32 *ids,
-							RowIndex *rows, int nrows);
+/* Does each selected row's value equal stored[ids[row]]?  Neither may be NULL. */
+extern bool key_values_equal(KeyHasher *hasher, int column, const Datum *stored, const uint32 *ids,
+							 const RowIndex *rows, int nrows);
 
 /* Select the rows that have no NULL in any of the columns. */
 extern int key_select_not_null(const Vector *columns, int ncolumns, int nrows, RowIndex *rows);

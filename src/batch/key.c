@@ -1,0 +1,521 @@
+/*
+ * key.c
+ *		Hashing and equality of join and grouping keys.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "miscadmin.h"
+#include "utils/float.h"
+#include "utils/fmgroids.h"
+#include "utils/fmgrprotos.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/uuid.h"
+
+#include "batch/decimal.h"
+#include "batch/key.h"
+
+/* Not a digest, the word of no string or numeric, and an unlikely integer. */
+#define NULL_WORD UINT64CONST(0x7E5A3C96D1B4870F)
+
+/* A string this short shares a word with its length. */
+#define MAX_PACKED_LENGTH 7
+
+typedef struct Bytes
+{
+	const char *data;
+	Size length;
+} Bytes;
+
+KeyKind
+key_kind(Oid equality_operator, Oid collation)
+{
+	RegProcedure function = get_opcode(equality_operator);
+
+	switch (function)
+	{
+		case F_BOOLEQ:
+		case F_CHAREQ:
+		case F_INT2EQ:
+		case F_INT24EQ:
+		case F_INT28EQ:
+		case F_INT4EQ:
+		case F_INT42EQ:
+		case F_INT48EQ:
+		case F_INT8EQ:
+		case F_INT82EQ:
+		case F_INT84EQ:
+		case F_OIDEQ:
+		case F_ENUM_EQ:
+		case F_DATE_EQ:
+		case F_TIME_EQ:
+		case F_TIMESTAMP_EQ:
+		case F_TIMESTAMPTZ_EQ:
+		case F_PG_LSN_EQ:
+			return KEY_INTEGER;
+		case F_FLOAT4EQ:
+		case F_FLOAT48EQ:
+		case F_FLOAT8EQ:
+		case F_FLOAT84EQ:
+			return KEY_FLOAT;
+		case F_BYTEAEQ:
+			return KEY_BYTES;
+		case F_TEXTEQ:
+		case F_BPCHAREQ:
+			if (!OidIsValid(collation) || !get_collation_isdeterministic(collation))
+				return KEY_OTHER;
+			return function == F_TEXTEQ ? KEY_BYTES : KEY_PADDED;
+		case F_UUID_EQ:
+			return KEY_UUID;
+		case F_NUMERIC_EQ:
+			return KEY_NUMERIC;
+		default:
+			return KEY_OTHER;
+	}
+}
+
+static void
+init_column(KeyColumn *column, Oid equality, Oid collation, KeyUse use)
+{
+	Oid left_type;
+	Oid right_type;
+
+	op_input_types(equality, &left_type, &right_type);
+	column->kind = key_kind(equality, collation);
+	column->type = column_type(use == KEY_FOR_BUILD ? right_type : left_type);
+	column->collation = collation;
+	if (column->kind == KEY_INTEGER)
+		return;
+
+	if (use == KEY_FOR_BUILD && left_type != right_type &&
+		!get_compatible_hash_operators(equality, NULL, &equality))
+		elog(ERROR, "could not find a hash operator for type %u", right_type);
+	fmgr_info(get_opcode(equality), &column->equal);
+	if (column->kind == KEY_OTHER)
+	{
+		RegProcedure left_hash;
+		RegProcedure right_hash;
+
+		if (!get_op_hash_functions(equality, &left_hash, &right_hash))
+			elog(ERROR, "could not find hash functions for operator %u", equality);
+		fmgr_info(left_hash, &column->hash);
+	}
+}
+
+KeyHasher *
+key_hasher_create(List *operators, List *collations, KeyUse use)
+{
+	KeyHasher *hasher = palloc(sizeof(KeyHasher));
+
+	hasher->ncolumns = list_length(operators);
+	hasher->columns = palloc0(sizeof(KeyColumn) * hasher->ncolumns);
+	hasher->nulls_match = use == KEY_FOR_GROUPING;
+	hasher->scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "skewjoin keys", ALLOCSET_SMALL_SIZES);
+	hasher->nrows = 0;
+	for (int i = 0; i < hasher->ncolumns; i++)
+	{
+		init_column(&hasher->columns[i], list_nth_oid(operators, i), list_nth_oid(collations, i),
+					use);
+		hasher->columns[i].word_buffer = palloc(sizeof(uint64) * BATCH_ROWS);
+	}
+	return hasher;
+}
+
+/* End one value's use of the scratch context.  Such values may each take long. */
+static void
+leave_scratch(KeyHasher *hasher, MemoryContext caller)
+{
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(hasher->scratch);
+	CHECK_FOR_INTERRUPTS();
+}
+
+static pg_attribute_always_inline uint64
+load_word(const char *bytes)
+{
+	uint64 word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return word;
+}
+
+static pg_attribute_always_inline uint64
+hash_word(uint64 word)
+{
+	return XXH3_len_4to8_64b((const uint8 *) &word, sizeof(word), XXH3_kSecret, 0);
+}
+
+static pg_attribute_always_inline uint64
+hash_pair(uint64 first, uint64 second)
+{
+	uint64 pair[2] = {first, second};
+
+	return XXH3_len_9to16_64b((const uint8 *) pair, sizeof(pair), XXH3_kSecret, 0);
+}
+
+uint64
+hash_again(uint64 hash, uint64 seed)
+{
+	return hash_word(hash_word(seed) + hash);
+}
+
+static pg_attribute_always_inline Bytes
+string_bytes(const void *plain, bool padded)
+{
+	Bytes bytes = {VARDATA_ANY(plain), VARSIZE_ANY_EXHDR(plain)};
+
+	while (padded && bytes.length > 0 && bytes.data[bytes.length - 1] == ' ')
+		bytes.length--;
+	return bytes;
+}
+
+/*
+ * Meaningless for a longer string.  One load that ends where the string does
+ * needs no branch.  It may start a little before the value, which is safe: a
+ * value always follows the header of a tuple, a block or a chunk.
+ */
+static pg_attribute_always_inline uint64
+packed_word(Bytes bytes)
+{
+	uint64 length = bytes.length & MAX_PACKED_LENGTH;
+
+	return load_word(bytes.data + length - 8) >> 8 >> (56 - 8 * length) | length << 56;
+}
+
+static pg_attribute_always_inline uint64
+digest_word(Bytes bytes)
+{
+	const char *end = bytes.data + bytes.length;
+	uint64 digest;
+
+	if (bytes.length <= 16)
+		digest = hash_pair(load_word(bytes.data), load_word(end - 8)) + bytes.length;
+	else if (bytes.length <= 32)
+		digest = XXH3_len_17to128_64b((const uint8 *) bytes.data, bytes.length, XXH3_kSecret,
+									  sizeof(XXH3_kSecret), 0);
+	else
+		digest = XXH3_64bits(bytes.data, bytes.length);
+	return digest | KEY_WORD_IS_DIGEST;
+}
+
+static pg_noinline uint64
+toasted_string_word(KeyHasher *hasher, Datum value, bool padded)
+{
+	MemoryContext caller = MemoryContextSwitchTo(hasher->scratch);
+	Bytes bytes = string_bytes(PG_DETOAST_DATUM_PACKED(value), padded);
+	uint64 word = bytes.length <= MAX_PACKED_LENGTH ? packed_word(bytes) : digest_word(bytes);
+
+	leave_scratch(hasher, caller);
+	return word;
+}
+
+/* Short and long strings are often mixed, so each kind has its own loop and no branch. */
+static pg_attribute_always_inline void
+make_string_words(KeyHasher *hasher, KeyColumn *column, const RowIndex *rows, int nrows,
+				  bool padded)
+{
+	const Datum *values = column->vector.values;
+	uint64 *words = column->word_buffer;
+	RowIndex long_rows[BATCH_ROWS];
+	int nlong = 0;
+
+	for (int i = 0; i < nrows; i++)
+	{
+		int row = rows[i];
+		const char *value = DatumGetPointer(values[row]);
+
+		if (likely(varlena_is_plain(value)))
+		{
+			Bytes bytes = string_bytes(value, padded);
+
+			words[row] = packed_word(bytes);
+			long_rows[nlong] = row;
+			nlong += bytes.length > MAX_PACKED_LENGTH;
+		}
+		else
+		{
+			words[row] = toasted_string_word(hasher, values[row], padded);
+			column->exact = false;
+		}
+	}
+	for (int i = 0; i < nlong; i++)
+		words[long_rows[i]] =
+			digest_word(string_bytes(DatumGetPointer(values[long_rows[i]]), padded));
+	column->exact &= nlong == 0;
+}
+
+static pg_attribute_always_inline uint64
+float_word(Datum value, int length)
+{
+	float8 number = length == sizeof(float4) ? DatumGetFloat4(value) : DatumGetFloat8(value);
+
+	/* Adding zero turns -0 into 0. */
+	return Float8GetDatum(isnan(number) ? get_float8_nan() : number + 0.0);
+}
+
+static pg_attribute_always_inline uint64
+decimal_word(int64 value, int scale)
+{
+	for (; scale > 0 && value % 10 == 0; scale--)
+		value /= 10;
+	return decimal_pack(value, scale) & ~KEY_WORD_IS_DIGEST;
+}
+
+/* A numeric that is no decimal as it stands may still equal one. */
+static pg_noinline uint64
+large_numeric_word(KeyHasher *hasher, Datum numeric)
+{
+	MemoryContext caller = MemoryContextSwitchTo(hasher->scratch);
+	Datum trimmed = DirectFunctionCall1(numeric_trim_scale, numeric);
+	uint64 word;
+	int64 value;
+	int scale;
+
+	if (decimal_from_numeric(trimmed, &value, &scale))
+		word = decimal_word(value, scale);
+	else
+		word = DirectFunctionCall2(hash_numeric_extended, trimmed, 0) | KEY_WORD_IS_DIGEST;
+	leave_scratch(hasher, caller);
+	return word;
+}
+
+static void
+make_numeric_words(KeyHasher *hasher, KeyColumn *column, const RowIndex *rows, int nrows)
+{
+	for (int i = 0; i < nrows; i++)
+	{
+		Datum numeric = column->vector.values[rows[i]];
+		uint64 *word = &column->word_buffer[rows[i]];
+		int64 value;
+		int scale;
+
+		if (likely(decimal_from_numeric(numeric, &value, &scale)))
+			*word = decimal_word(value, scale);
+		else
+		{
+			*word = large_numeric_word(hasher, numeric);
+			column->exact &= !(*word & KEY_WORD_IS_DIGEST);
+		}
+	}
+}
+
+static uint64
+other_word(KeyHasher *hasher, KeyColumn *column, Datum value)
+{
+	MemoryContext caller = MemoryContextSwitchTo(hasher->scratch);
+	uint32 hash = DatumGetUInt32(FunctionCall1Coll(&column->hash, column->collation, value));
+
+	leave_scratch(hasher, caller);
+	return hash | KEY_WORD_IS_DIGEST;
+}
+
+static void
+make_integer_words(KeyColumn *column, int nrows)
+{
+	const Datum *values = column->vector.values;
+	const uint8 *nulls = (const uint8 *) column->vector.nulls;
+	uint64 *restrict words = column->word_buffer;
+
+	if (nulls == NULL)
+	{
+		column->words = (const uint64 *) values;
+		return;
+	}
+	for (int i = 0; i < nrows; i++)
+		words[i] = values[i] ^ ((values[i] ^ NULL_WORD) & -(uint64) nulls[i]);
+}
+
+static void
+make_words(KeyHasher *hasher, KeyColumn *column, int nrows)
+{
+	const Datum *values = column->vector.values;
+	uint64 *words = column->word_buffer;
+	const RowIndex *rows = all_rows;
+	RowIndex not_null[BATCH_ROWS];
+
+	column->words = words;
+	column->exact = column->kind != KEY_UUID && column->kind != KEY_OTHER;
+	if (column->kind != KEY_INTEGER && column->vector.nulls != NULL)
+	{
+		for (int i = 0; i < nrows; i++)
+			words[i] = NULL_WORD;
+		nrows = key_select_not_null(&column->vector, 1, nrows, not_null);
+		rows = not_null;
+	}
+
+	switch (column->kind)
+	{
+		case KEY_INTEGER:
+			make_integer_words(column, nrows);
+			break;
+		case KEY_FLOAT:
+			for (int i = 0; i < nrows; i++)
+				words[rows[i]] = float_word(values[rows[i]], column->type.length);
+			break;
+		case KEY_BYTES:
+			make_string_words(hasher, column, rows, nrows, false);
+			break;
+		case KEY_PADDED:
+			make_string_words(hasher, column, rows, nrows, true);
+			break;
+		case KEY_UUID:
+			for (int i = 0; i < nrows; i++)
+				words[rows[i]] = digest_word((Bytes){DatumGetPointer(values[rows[i]]), UUID_LEN});
+			break;
+		case KEY_NUMERIC:
+			make_numeric_words(hasher, column, rows, nrows);
+			break;
+		case KEY_OTHER:
+			for (int i = 0; i < nrows; i++)
+				words[rows[i]] = other_word(hasher, column, values[rows[i]]);
+			break;
+	}
+}
+
+void
+key_hash(KeyHasher *hasher, const Vector *columns, int nrows)
+{
+	uint64 *hashes = hasher->hashes;
+	const uint64 *so_far;
+
+	hasher->nrows = nrows;
+	if (hasher->ncolumns == 0)
+	{
+		memset(hashes, 0, sizeof(uint64) * nrows);
+		return;
+	}
+	for (int i = 0; i < hasher->ncolumns; i++)
+	{
+		hasher->columns[i].vector = columns[i];
+		make_words(hasher, &hasher->columns[i], nrows);
+	}
+
+	so_far = hasher->columns[0].words;
+	if (hasher->ncolumns == 1)
+	{
+		for (int row = 0; row < nrows; row++)
+			hashes[row] = hash_word(so_far[row]);
+	}
+	for (int i = 1; i < hasher->ncolumns; i++)
+	{
+		const uint64 *words = hasher->columns[i].words;
+
+		for (int row = 0; row < nrows; row++)
+			hashes[row] = hash_pair(so_far[row], words[row]);
+		so_far = hashes;
+	}
+}
+
+static pg_noinline bool
+call_equal(KeyHasher *hasher, KeyColumn *column, Datum value, Datum stored)
+{
+	MemoryContext caller = MemoryContextSwitchTo(hasher->scratch);
+	bool equal = DatumGetBool(FunctionCall2Coll(&column->equal, column->collation, value, stored));
+
+	leave_scratch(hasher, caller);
+	return equal;
+}
+
+/* Zero if the bytes are the same.  There are at least eight. */
+static pg_attribute_always_inline uint64
+bytes_difference(const char *a, const char *b, Size length)
+{
+	Size last = length - 8;
+	Size second = Min(last, 8);
+	Size third = Min(last, 16);
+
+	if (length > 32)
+		return memcmp(a, b, length) != 0;
+	return (load_word(a) ^ load_word(b)) | (load_word(a + second) ^ load_word(b + second)) |
+		   (load_word(a + third) ^ load_word(b + third)) |
+		   (load_word(a + last) ^ load_word(b + last));
+}
+
+static pg_attribute_always_inline bool
+values_equal(KeyHasher *hasher, KeyColumn *column, KeyKind kind, Datum value, Datum stored)
+{
+	const char *a = DatumGetPointer(value);
+	const char *b = DatumGetPointer(stored);
+
+	if (kind == KEY_INTEGER)
+		return value == stored;
+	if (kind == KEY_UUID)
+		return memcmp(a, b, UUID_LEN) == 0;
+	if ((kind == KEY_BYTES || kind == KEY_PADDED) &&
+		likely(varlena_is_plain(a) && varlena_is_plain(b)))
+	{
+		Bytes left = string_bytes(a, kind == KEY_PADDED);
+		Bytes right = string_bytes(b, kind == KEY_PADDED);
+
+		if (unlikely(left.length != right.length))
+			return false;
+		if (unlikely(left.length <= MAX_PACKED_LENGTH))
+			return packed_word(left) == packed_word(right);
+		return bytes_difference(left.data, right.data, left.length) == 0;
+	}
+	return call_equal(hasher, column, value, stored);
+}
+
+static pg_attribute_always_inline bool
+rows_equal(KeyHasher *hasher, KeyColumn *column, KeyKind kind, const Datum *stored,
+		   const uint32 *ids, const RowIndex *rows, int nrows)
+{
+	const Datum *values = column->vector.values;
+
+	for (int i = 0; i < nrows; i++)
+	{
+		if (unlikely(!values_equal(hasher, column, kind, values[rows[i]], stored[ids[rows[i]]])))
+			return false;
+	}
+	return true;
+}
+
+bool
+key_values_equal(KeyHasher *hasher, int column, const Datum *stored, const uint32 *ids,
+				 const RowIndex *rows, int nrows)
+{
+	KeyColumn *key = &hasher->columns[column];
+
+	switch (key->kind)
+	{
+		case KEY_BYTES:
+			return rows_equal(hasher, key, KEY_BYTES, stored, ids, rows, nrows);
+		case KEY_UUID:
+			return rows_equal(hasher, key, KEY_UUID, stored, ids, rows, nrows);
+		default:
+			return rows_equal(hasher, key, key->kind, stored, ids, rows, nrows);
+	}
+}
+
+int
+key_select_not_null(const Vector *columns, int ncolumns, int nrows, RowIndex *rows)
+{
+	const RowIndex *candidates = all_rows;
+
+	for (int column = 0; column < ncolumns; column++)
+	{
+		const bool *nulls = columns[column].nulls;
+		int nkept = 0;
+
+		if (nulls == NULL)
+			continue;
+		for (int i = 0; i < nrows; i++)
+		{
+			RowIndex row = candidates[i];
+
+			rows[nkept] = row;
+			nkept += !nulls[row];
+		}
+		candidates = rows;
+		nrows = nkept;
+	}
+	if (candidates == all_rows)
+		memcpy(rows, all_rows, sizeof(RowIndex) * nrows);
+	return nrows;
+}
