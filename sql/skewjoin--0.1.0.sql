@@ -8,6 +8,52 @@ GRANT USAGE ON SCHEMA skewjoin TO PUBLIC;
 
 -- Measuring one table
 
+CREATE FUNCTION key_distribution(source text, key text,
+    top integer DEFAULT 10, sample float8 DEFAULT 1)
+RETURNS TABLE (rank integer, key text, rows bigint, share float8, cumulative_share float8, bar text)
+AS 'MODULE_PATHNAME', 'skewjoin_key_distribution' LANGUAGE C VOLATILE ROWS 10;
+COMMENT ON FUNCTION key_distribution(text, text, integer, float8) IS
+'the most frequent keys of a table, view or query';
+
+CREATE FUNCTION key_distribution(source regclass, key text,
+    top integer DEFAULT 10, sample float8 DEFAULT 1)
+RETURNS TABLE (rank integer, key text, rows bigint, share float8, cumulative_share float8, bar text)
+AS 'MODULE_PATHNAME', 'skewjoin_key_distribution' LANGUAGE C VOLATILE ROWS 10;
+COMMENT ON FUNCTION key_distribution(regclass, text, integer, float8) IS
+'the most frequent keys of a table or view';
+
+CREATE FUNCTION partition_distribution(source text, key text,
+    partitions integer DEFAULT 8, salt integer DEFAULT 1, hash text DEFAULT 'xxhash',
+    sample float8 DEFAULT 1)
+RETURNS TABLE (partition integer, rows bigint, bar text)
+AS 'MODULE_PATHNAME', 'skewjoin_partition_distribution' LANGUAGE C VOLATILE ROWS 8;
+COMMENT ON FUNCTION partition_distribution(text, text, integer, integer, text, float8) IS
+'the rows that each hash partition of a table, view or query would get';
+
+CREATE FUNCTION partition_distribution(source regclass, key text,
+    partitions integer DEFAULT 8, salt integer DEFAULT 1, hash text DEFAULT 'xxhash',
+    sample float8 DEFAULT 1)
+RETURNS TABLE (partition integer, rows bigint, bar text)
+AS 'MODULE_PATHNAME', 'skewjoin_partition_distribution' LANGUAGE C VOLATILE ROWS 8;
+COMMENT ON FUNCTION partition_distribution(regclass, text, integer, integer, text, float8) IS
+'the rows that each hash partition of a table or view would get';
+
+CREATE FUNCTION partition_ratio(source text, key text,
+    partitions integer DEFAULT 8, salt integer DEFAULT 1, hash text DEFAULT 'xxhash',
+    sample float8 DEFAULT 1)
+RETURNS TABLE (partitions integer, max_rows bigint, median_rows bigint, ratio float8, verdict text)
+AS 'MODULE_PATHNAME', 'skewjoin_partition_ratio' LANGUAGE C VOLATILE ROWS 1;
+COMMENT ON FUNCTION partition_ratio(text, text, integer, integer, text, float8) IS
+'the largest hash partition of a table, view or query over the median one';
+
+CREATE FUNCTION partition_ratio(source regclass, key text,
+    partitions integer DEFAULT 8, salt integer DEFAULT 1, hash text DEFAULT 'xxhash',
+    sample float8 DEFAULT 1)
+RETURNS TABLE (partitions integer, max_rows bigint, median_rows bigint, ratio float8, verdict text)
+AS 'MODULE_PATHNAME', 'skewjoin_partition_ratio' LANGUAGE C VOLATILE ROWS 1;
+COMMENT ON FUNCTION partition_ratio(regclass, text, integer, integer, text, float8) IS
+'the largest hash partition of a table or view over the median one';
+
 -- Predicting a join
 
 -- Join functions
