@@ -44,7 +44,7 @@ FROM skewjoin.partition_distribution('trips', 'city_id', sample => 0.1);
 -- Kinds of source and key
 CREATE FUNCTION counts_like_stock(source text, key text, stock text) RETURNS text LANGUAGE sql AS $$
   SELECT is(outcome(format('SELECT key, rows FROM skewjoin.key_distribution(%L, %L, 5000)', source, key)),
-            stock_outcome(stock), format('%s by %s', source, key))
+            stock_outcome(stock), translate(format('%s by %s', source, key), E'\n', ' '))
 $$;
 SELECT counts_like_stock('"Odd Table"', key, format('SELECT (%s)::text, count(*) FROM "Odd Table" GROUP BY %1$s', key))
 FROM unnest(ARRAY['"Small Key"', 'amount', 'word', 'uid', 'day', 'pair', 'id % 7', 'word, day', 'doc::text']) key;
