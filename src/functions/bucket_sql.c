@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/sysattr.h"
 #include "catalog/heap.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
@@ -70,6 +71,17 @@ column_definitions(UserSource source, const char *select)
 	return sql_text_join(definitions, ", ");
 }
 
+/* Does it read a system column or the whole row, or make an anonymous record? */
+static bool
+is_unfit_for_partitioning(const KeyPart *part)
+{
+	Bitmapset *columns = NULL;
+
+	pull_varattnos(part->expr, 1, &columns);
+	return bms_next_member(columns, -1) + FirstLowInvalidHeapAttributeNumber <= 0 ||
+		   get_typtype(part->type) == TYPTYPE_PSEUDO;
+}
+
 static const char *
 partition_key_part(Argument key, const KeyPart *part, UserSource source)
 {
@@ -79,6 +91,9 @@ partition_key_part(Argument key, const KeyPart *part, UserSource source)
 		ereport(ERROR, (errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 						errmsg_argument(key, "a partition key must be immutable"),
 						errhint("Compute it in a query or view, and name that column.")));
+	if (is_unfit_for_partitioning(part))
+		ereport(ERROR, (errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+						errmsg_argument(key, "a partition key must be made of ordinary columns")));
 	if (!OidIsValid(source.relid))
 		return part->sql;
 

@@ -66,7 +66,25 @@ add_key_parts(JoinOperand *operand, Argument key, const char *pieces)
 	}
 }
 
-/* Each item is "a" for both sides, "a = b", or "(a, b) = (c, d)". */
+/* An item is "a" for both sides, "a = b", or "(a, b) = (c, d)". */
+static void
+add_key_item(JoinCall *call, const char *item, bool must_be_pair)
+{
+	List *sides = sql_text_split(call->key, item, '=');
+
+	if (list_length(sides) > 2 || (must_be_pair && list_length(sides) < 2))
+		ereport(ERROR, (errcode(ERRCODE_SYNTAX_ERROR),
+						errmsg_argument(call->key, "a pair must have exactly one \"=\""),
+						errhint("Write pairs as 'a = b, c = d', and other conditions in WHERE.")));
+	add_key_parts(&call->left, call->key, linitial(sides));
+	add_key_parts(&call->right, call->key, llast(sides));
+	if (list_length(call->left.key) != list_length(call->right.key))
+		ereport(ERROR,
+				(errcode(ERRCODE_SYNTAX_ERROR),
+				 errmsg_argument(call->key, "the two sides have different numbers of columns")));
+}
+
+/* Commas separate the items.  Between pairs AND does too, as in an ON clause. */
 static void
 parse_key(JoinCall *call)
 {
@@ -74,18 +92,11 @@ parse_key(JoinCall *call)
 
 	foreach(cell, sql_text_split(call->key, call->key.value, ','))
 	{
-		List *sides = sql_text_split(call->key, lfirst(cell), '=');
+		List *items = sql_text_conjuncts(call->key, lfirst(cell));
+		ListCell *item;
 
-		if (list_length(sides) > 2)
-			ereport(ERROR, (errcode(ERRCODE_SYNTAX_ERROR),
-							errmsg_argument(call->key, "a pair has more than one \"=\""),
-							errhint("Separate pairs with commas, as in 'a = b, c = d'.")));
-		add_key_parts(&call->left, call->key, linitial(sides));
-		add_key_parts(&call->right, call->key, llast(sides));
-		if (list_length(call->left.key) != list_length(call->right.key))
-			ereport(ERROR, (errcode(ERRCODE_SYNTAX_ERROR),
-							errmsg_argument(call->key,
-											"the two sides have different numbers of columns")));
+		foreach(item, items)
+			add_key_item(call, lfirst(item), list_length(items) > 1);
 	}
 }
 

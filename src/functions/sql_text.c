@@ -125,8 +125,8 @@ is_parenthesized(const List *tokens)
 	return true;
 }
 
-List *
-sql_text_split(Argument argument, const char *text, char separator)
+static List *
+split_at(Argument argument, const char *text, int separator)
 {
 	List *tokens = tokens_of(argument, text);
 	int depth = is_parenthesized(tokens) ? 1 : 0;
@@ -153,6 +153,18 @@ sql_text_split(Argument argument, const char *text, char separator)
 		first = i + 1;
 	}
 	return pieces;
+}
+
+List *
+sql_text_split(Argument argument, const char *text, char separator)
+{
+	return split_at(argument, text, separator);
+}
+
+List *
+sql_text_conjuncts(Argument argument, const char *text)
+{
+	return split_at(argument, text, ScanKeywordTokens[ScanKeywordLookup("and", &ScanKeywords)]);
 }
 
 char *

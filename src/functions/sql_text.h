@@ -26,6 +26,9 @@ extern bool sql_text_is_name(Argument argument);
  */
 extern List *sql_text_split(Argument argument, const char *text, char separator);
 
+/* The same, at each AND. */
+extern List *sql_text_conjuncts(Argument argument, const char *text);
+
 /* Join C strings with a separator. */
 extern char *sql_text_join(const List *pieces, const char *separator);
 
