@@ -55,7 +55,9 @@ def check_examples(page, text):
 
     run = run_in_shop(f"\\echo '{SEPARATOR}'\n".join(examples))
     printed = run.stdout.split(SEPARATOR)
-    report(run.returncode == 0, f"the examples of {page} run", examples[len(printed) - 1] + run.stderr)
+    report(
+        run.returncode == 0, f"the examples of {page} run", examples[len(printed) - 1] + run.stderr
+    )
     for index, output in outputs.items():
         have = lines_of(printed[index]) if index < len(printed) else ""
         report(have == lines_of(output), f"example {index + 1} of {page} prints its output", have)

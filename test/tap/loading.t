@@ -6,7 +6,7 @@ PGHOST=$(scripts/cluster start session_preload_libraries=)
 trap 'scripts/cluster stop "$PGHOST"' EXIT
 export PGHOST PGDATABASE='My Shop'
 createdb --maintenance-db=postgres "$PGDATABASE"
-create_join_views
+create_join_views -d "$PGDATABASE"
 
 # Every query below is the first of its connection.
 check_join_views 'in a new connection'
