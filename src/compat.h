@@ -33,6 +33,63 @@
 
 /* Heap pages and temporary files */
 
+#if PG_VERSION_NUM >= 160000
+#define pgstat_tuples_returned(rel) ((rel)->pgstat_info->counts.tuples_returned)
+#else
+#define pgstat_tuples_returned(rel) ((rel)->pgstat_info->t_counts.t_tuples_returned)
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define READ_STREAM_SEQSCAN (READ_STREAM_SEQUENTIAL | READ_STREAM_USE_BATCHING)
+#elif PG_VERSION_NUM >= 170000
+#define READ_STREAM_SEQSCAN READ_STREAM_SEQUENTIAL
+#else
+#define READ_STREAM_SEQSCAN 0
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#include "storage/read_stream.h"
+#define TestForOldSnapshot(snapshot, relation, page) ((void) 0)
+#else
+#include "storage/bufmgr.h"
+
+/* A read stream that does not read ahead. */
+typedef struct ReadStream ReadStream;
+typedef BlockNumber (*ReadStreamBlockNumberCB)(ReadStream *stream, void *arg, void *buffer_data);
+
+struct ReadStream
+{
+	BufferAccessStrategy strategy;
+	Relation relation;
+	ForkNumber fork;
+	ReadStreamBlockNumberCB next_block;
+	void *arg;
+};
+
+static inline ReadStream *
+read_stream_begin_relation(int flags, BufferAccessStrategy strategy, Relation relation,
+						   ForkNumber fork, ReadStreamBlockNumberCB next_block, void *arg,
+						   size_t buffer_data_size)
+{
+	ReadStream *stream = palloc(sizeof(ReadStream));
+
+	*stream = (ReadStream){strategy, relation, fork, next_block, arg};
+	return stream;
+}
+
+static inline Buffer
+read_stream_next_buffer(ReadStream *stream, void **buffer_data)
+{
+	BlockNumber block = stream->next_block(stream, stream->arg, NULL);
+
+	if (block == InvalidBlockNumber)
+		return InvalidBuffer;
+	return ReadBufferExtended(stream->relation, stream->fork, block, RBM_NORMAL, stream->strategy);
+}
+
+#define read_stream_end(stream) pfree(stream)
+#endif
+
 /* Expressions */
 
 #if PG_VERSION_NUM >= 160000

@@ -1,0 +1,29 @@
+/*
+ * deform.h
+ *		Turn heap tuples into a batch, a column at a time and as late as possible.
+ *
+ * The batch's columns are the relation's attributes, numbered from 0.
+ */
+#ifndef SKEWJOIN_DEFORM_H
+#define SKEWJOIN_DEFORM_H
+
+#include "access/tupdesc.h"
+#include "nodes/bitmapset.h"
+
+#include "batch/batch.h"
+
+typedef struct Deformer Deformer;
+
+/* Only the columns in "wanted" can be loaded.  No attribute may be a C string. */
+extern Deformer *deformer_create(TupleDesc descriptor, const Bitmapset *wanted);
+
+/* Begin a batch with no column loaded.  The array is the deformer's until the next. */
+extern Batch *deformer_begin(Deformer *deformer, const char **tuples, int ntuples);
+
+extern void deformer_load(Deformer *deformer, int column);
+
+/* Pack the batch down to these rows.  Columns that are not in "live" are lost. */
+extern void deformer_keep(Deformer *deformer, const RowIndex *rows, int nrows,
+						  const Bitmapset *live);
+
+#endif /* SKEWJOIN_DEFORM_H */
