@@ -127,6 +127,22 @@ read_stream_next_buffer(ReadStream *stream, void **buffer_data)
 	adjust_appendrel_attrs_multilevel(root, node, (rel)->relids, (rel)->top_parent_relids)
 #endif
 
+/* Before 18 a disabled node only adds to the cost. */
+#if PG_VERSION_NUM >= 180000
+#define path_disabled_nodes(path) ((path)->disabled_nodes)
+#define path_add_disabled_nodes(path, input) ((path)->disabled_nodes += (input)->disabled_nodes)
+#else
+#define path_disabled_nodes(path) ((void) (path), 0)
+#define path_add_disabled_nodes(path, input) ((void) 0)
+#endif
+
+/* From 17 the planner finds pseudoconstant clauses here; before, it offers no join that has one. */
+#if PG_VERSION_NUM >= 170000
+#define custom_path_set_restrictions(path, clauses) ((path)->custom_restrictinfo = (clauses))
+#else
+#define custom_path_set_restrictions(path, clauses) ((void) 0)
+#endif
+
 /* SQL functions */
 
 #if PG_VERSION_NUM >= 160000

@@ -5,6 +5,9 @@
 #include "postgres.h"
 
 #include "compat.h"
+#include "executor/aggregate_node.h"
+#include "executor/join_node.h"
+#include "planner/hooks.h"
 #include "settings.h"
 
 SKEWJOIN_MODULE_MAGIC;
@@ -15,4 +18,7 @@ void
 _PG_init(void)
 {
 	settings_define();
+	RegisterCustomScanMethods(&join_scan_methods);
+	RegisterCustomScanMethods(&aggregate_scan_methods);
+	planner_hooks_install();
 }

@@ -2,9 +2,9 @@
  * node.h
  *		What SkewJoin and SkewAggregate have in common as plan nodes.
  *
- * A node produces batches of "scan rows".  node.c turns those into slots for a
- * stock parent, hands them straight to a parent of ours, and looks after the
- * children, the team, rescans and the reports that EXPLAIN reads.
+ * A node produces batches of "scan rows".  node_io.c turns those into slots
+ * for a stock parent or hands them straight to a parent of ours.  node.c looks
+ * after the children, the team, rescans and the reports that EXPLAIN reads.
  */
 #ifndef SKEWJOIN_NODE_H
 #define SKEWJOIN_NODE_H
@@ -74,23 +74,24 @@ struct SkewNode
 	Team *team;
 	NodeReport *report;
 
-	/* Private to node.c */
-	struct NodeShared *shared;
+	/* Private to node.c and node_io.c */
+	struct NodeShared *shared; /* NULL when this process runs the node alone */
+	dsa_area *area;
+	dsm_segment *segment; /* in the leader, until the workers' reports are collected */
+	MemoryContextCallback on_free;
 	char *reports;
 	int nreports;
-	bool running;
 	bool exhausted;
-	Batch *batch;
-	int next_row;
-	List *used_columns;
+	SkewNode *batch_children[2];
+	struct RowOutput *output;
 };
 
 /* For CreateCustomScanState. */
 extern Node *node_create_state(const SkewNodeMethods *methods);
 
 /*
- * The first element of custom_private is this node's: an integer list that
- * says, for each child plan, whether it is partial.
+ * The kind's part of custom_private: all but the first element, an integer
+ * list that says, for each child plan, whether it is partial.
  */
 extern List *node_private(const SkewNode *node);
 
@@ -102,6 +103,9 @@ extern SkewNode *node_batch_child(const SkewNode *node, int child);
 
 /* The node's target list as expressions over its batches. */
 extern List *node_output_exprs(const SkewNode *node);
+
+/* A copy of an expression in which a Var that read column i reads columns[i]. */
+extern Node *renumber_columns(Node *expr, const int *columns);
 
 /* Note the memory now in use, if it is the most so far.  Call when it may be. */
 extern void node_measure_memory(SkewNode *node);

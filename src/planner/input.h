@@ -5,6 +5,7 @@
 #ifndef SKEWJOIN_INPUT_H
 #define SKEWJOIN_INPUT_H
 
+#include "nodes/extensible.h"
 #include "nodes/pathnodes.h"
 
 typedef struct InputPath
@@ -24,6 +25,9 @@ typedef struct InputPath
  */
 extern bool input_path_choose(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, int workers,
 							  InputPath *input);
+
+/* Does the input exist, and is it at least as good as a path with these costs? */
+extern bool input_is_cheaper(const InputPath *input, int disabled_nodes, Cost total_cost);
 
 /* The workers that a node reading this relation should plan; 0 if it must be serial. */
 extern int input_workers(PlannerInfo *root, RelOptInfo *rel);

@@ -5,6 +5,7 @@
 #ifndef SKEWJOIN_VERDICT_H
 #define SKEWJOIN_VERDICT_H
 
+#include "nodes/parsenodes.h"
 #include "nodes/plannodes.h"
 
 /*
@@ -13,5 +14,8 @@
  * A join that has no reason and no SkewJoin in the plan lost on cost.
  */
 extern PlannedStmt *plan_with_verdicts(Query *query, const char *query_string, List **reasons);
+
+/* Note such a reason, if anyone is listening. */
+extern void verdict_record(const char *reason);
 
 #endif /* SKEWJOIN_VERDICT_H */

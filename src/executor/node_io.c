@@ -1,0 +1,322 @@
+/*
+ * node_io.c
+ *		How rows enter and leave one of our plan nodes.
+ *
+ * Between two of our nodes they stay in batches.  That bypasses ExecProcNode,
+ * so its rescan check and its instrumentation are repeated here.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/tlist.h"
+
+#include "batch/expr.h"
+#include "executor/node_io.h"
+
+/* The batches of a child that is one of our nodes */
+
+typedef struct NodeSource
+{
+	Source source;
+	SkewNode *node;
+} NodeSource;
+
+static SkewNode *
+current_node(Source *source)
+{
+	SkewNode *node = ((NodeSource *) source)->node;
+	PlanState *planstate = &node->css.ss.ps;
+
+	if (planstate->chgParam != NULL)
+	{
+		/* What a rescan allocates must outlive the reader's run. */
+		MemoryContext caller_context = MemoryContextSwitchTo(planstate->state->es_query_cxt);
+
+		ExecReScan(planstate);
+		MemoryContextSwitchTo(caller_context);
+	}
+	return node;
+}
+
+static Batch *
+node_source_next(Source *source)
+{
+	SkewNode *node = current_node(source);
+	Instrumentation *instrument = node->css.ss.ps.instrument;
+	Batch *batch;
+
+	if (instrument != NULL)
+		InstrStartNode(instrument);
+	batch = node_next_batch(node);
+	if (instrument != NULL)
+		InstrStopNode(instrument, batch != NULL ? batch->nrows : 0);
+	return batch;
+}
+
+static void
+node_source_reset(Source *source)
+{
+	node_stop(((NodeSource *) source)->node);
+}
+
+static void
+node_source_add_filter(Source *source, KeyFilter *filter, const int *columns)
+{
+	SkewNode *node = current_node(source);
+	MemoryContext caller_context;
+
+	node_start(node);
+	if (node->exhausted)
+		return;
+	caller_context = MemoryContextSwitchTo(node->run_context);
+	node->methods->add_filter(node, filter, columns);
+	MemoryContextSwitchTo(caller_context);
+}
+
+static Source *
+node_source_create(SkewNode *node)
+{
+	NodeSource *self = palloc0(sizeof(NodeSource));
+
+	self->source.next = node_source_next;
+	self->source.reset = node_source_reset;
+	if (node->methods->add_filter != NULL)
+		self->source.add_filter = node_source_add_filter;
+	self->node = node;
+	return projection_source_create(&self->source, node_output_exprs(node), &node->css.ss.ps);
+}
+
+static bool
+can_pass_batches(const Plan *plan)
+{
+	return plan->qual == NIL &&
+		   batch_expr_is_supported((Node *) get_tlist_exprs(plan->targetlist, true));
+}
+
+Source *
+node_open_child(SkewNode *node, int child)
+{
+	PlanState *planstate = list_nth(node->css.custom_ps, child);
+	SkewNode *ours = node_from_planstate(planstate, NULL);
+	Source *heap;
+
+	if (ours != NULL && can_pass_batches(planstate->plan))
+	{
+		node->batch_children[child] = ours;
+		return node_source_create(ours);
+	}
+	heap = heap_source_create(planstate, &node->css.ss.ps);
+	return heap != NULL ? heap : slot_source_create(planstate);
+}
+
+/* A child that only one participant may read */
+
+typedef struct ElectedSource
+{
+	Source source;
+	Source *input;
+	SkewNode *node;
+	int child;
+	bool is_elected;
+} ElectedSource;
+
+static Batch *
+elected_next(Source *source)
+{
+	ElectedSource *self = (ElectedSource *) source;
+
+	self->is_elected = self->is_elected || node_claim_child(self->node, self->child);
+	return self->is_elected ? self->input->next(self->input) : NULL;
+}
+
+static void
+elected_reset(Source *source)
+{
+	ElectedSource *self = (ElectedSource *) source;
+
+	self->is_elected = false;
+	self->input->reset(self->input);
+}
+
+static Batch *
+elected_sample(Source *source, int step, int nsteps, double *share)
+{
+	Source *input = ((ElectedSource *) source)->input;
+
+	return input->sample(input, step, nsteps, share);
+}
+
+static void
+elected_add_filter(Source *source, KeyFilter *filter, const int *columns)
+{
+	Source *input = ((ElectedSource *) source)->input;
+
+	input->add_filter(input, filter, columns);
+}
+
+Source *
+elected_source_create(Source *input, SkewNode *node, int child)
+{
+	ElectedSource *self = palloc(sizeof(ElectedSource));
+
+	*self = (ElectedSource){.source = {.next = elected_next,
+									   .reset = elected_reset,
+									   .sample = input->sample ? elected_sample : NULL,
+									   .add_filter = input->add_filter ? elected_add_filter : NULL},
+							.input = input,
+							.node = node,
+							.child = child};
+	return &self->source;
+}
+
+/* Slots for a stock parent */
+
+typedef struct RowOutput
+{
+	const Batch *batch;
+	int next_row;
+	int nrows;
+
+	/*
+	 * The target list is computed for a whole batch when nobody could tell.
+	 * Otherwise PostgreSQL computes it for each row that is asked for.
+	 */
+	BatchExpr **targets; /* NULL if it never can be */
+	Vector *results;
+	int ntargets;
+	bool has_results;
+	Bitmapset *scan_columns; /* those that the target list and the qual read */
+} RowOutput;
+
+static RowOutput *
+row_output_create(SkewNode *node)
+{
+	PlanState *planstate = &node->css.ss.ps;
+	const Plan *plan = planstate->plan;
+	MemoryContext caller_context = MemoryContextSwitchTo(planstate->state->es_query_cxt);
+	RowOutput *output = palloc0(sizeof(RowOutput));
+	TupleTableSlot *scan_slot = node->css.ss.ss_ScanTupleSlot;
+	ListCell *cell;
+
+	output->ntargets = list_length(plan->targetlist);
+	output->scan_columns = batch_expr_columns(
+		(Node *) list_concat(get_tlist_exprs(plan->targetlist, true), plan->qual));
+	memset(scan_slot->tts_isnull, true, scan_slot->tts_tupleDescriptor->natts);
+	if (can_pass_batches(plan))
+	{
+		List *exprs = node_output_exprs(node);
+
+		output->targets = palloc(sizeof(BatchExpr *) * output->ntargets);
+		output->results = palloc(sizeof(Vector) * output->ntargets);
+		foreach(cell, exprs)
+			output->targets[foreach_current_index(cell)] =
+				batch_expr_compile(lfirst(cell), planstate);
+	}
+	MemoryContextSwitchTo(caller_context);
+	return output;
+}
+
+static bool
+compute_results(RowOutput *output)
+{
+	for (int i = 0; i < output->ntargets; i++)
+	{
+		if (!batch_expr_try(output->targets[i], output->batch, all_rows, output->nrows,
+							&output->results[i]))
+			return false;
+	}
+	return true;
+}
+
+static bool
+fetch_batch(SkewNode *node, RowOutput *output)
+{
+	output->batch = node_next_batch(node);
+	if (output->batch == NULL)
+		return false;
+	output->next_row = 0;
+	output->nrows = output->batch->nrows;
+	output->has_results = output->targets != NULL && compute_results(output);
+	return true;
+}
+
+/* Does the work of ExecClearTuple and ExecStoreVirtualTuple without their calls. */
+static inline TupleTableSlot *
+store_results(TupleTableSlot *slot, RowOutput *output)
+{
+	const Vector *results = output->results;
+	int ntargets = output->ntargets;
+	int row = output->next_row++;
+	Datum *values = slot->tts_values;
+	bool *nulls = slot->tts_isnull;
+
+	if (unlikely(TTS_SHOULDFREE(slot)))
+		ExecClearTuple(slot);
+	for (int i = 0; i < ntargets; i++)
+	{
+		values[i] = results[i].values[row];
+		nulls[i] = vector_is_null(results[i], row);
+	}
+	slot->tts_flags &= ~TTS_FLAG_EMPTY;
+	slot->tts_nvalid = (AttrNumber) ntargets;
+	return slot;
+}
+
+/* NULL if the qual rejects the row. */
+static TupleTableSlot *
+project_row(SkewNode *node, RowOutput *output)
+{
+	PlanState *planstate = &node->css.ss.ps;
+	TupleTableSlot *slot = ExecClearTuple(node->css.ss.ss_ScanTupleSlot);
+	int row = output->next_row++;
+	int column = -1;
+
+	while ((column = bms_next_member(output->scan_columns, column)) >= 0)
+	{
+		Vector vector = output->batch->columns[node->scan_columns[column]];
+
+		slot->tts_values[column] = vector.values[row];
+		slot->tts_isnull[column] = vector_is_null(vector, row);
+	}
+	ResetExprContext(planstate->ps_ExprContext);
+	planstate->ps_ExprContext->ecxt_scantuple = ExecStoreVirtualTuple(slot);
+	if (!ExecQual(planstate->qual, planstate->ps_ExprContext))
+	{
+		InstrCountFiltered1(planstate, 1);
+		return NULL;
+	}
+	return planstate->ps_ProjInfo != NULL ? ExecProject(planstate->ps_ProjInfo) : slot;
+}
+
+static pg_noinline TupleTableSlot *
+find_next_row(SkewNode *node)
+{
+	RowOutput *output;
+	TupleTableSlot *slot = NULL;
+
+	if (node->output == NULL)
+		node->output = row_output_create(node);
+	output = node->output;
+	while (slot == NULL && (output->next_row < output->nrows || fetch_batch(node, output)))
+		slot = output->has_results ? store_results(node->css.ss.ps.ps_ResultTupleSlot, output)
+								   : project_row(node, output);
+	return slot;
+}
+
+TupleTableSlot *
+node_next_row(CustomScanState *state)
+{
+	RowOutput *output = ((SkewNode *) state)->output;
+
+	if (likely(output != NULL && output->has_results && output->next_row < output->nrows))
+		return store_results(state->ss.ps.ps_ResultTupleSlot, output);
+	return find_next_row((SkewNode *) state);
+}
+
+void
+node_discard_rows(SkewNode *node)
+{
+	if (node->output != NULL)
+		node->output->nrows = 0;
+}

@@ -1,0 +1,210 @@
+/*
+ * input.c
+ *		The best way for one of our nodes to read a relation.
+ */
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+
+#include "compat.h"
+#include "planner/cost.h"
+#include "planner/input.h"
+#include "planner/memo.h"
+#include "planner/scan_path.h"
+
+/* The share of its time that the leader loses to each worker, as the planner has it. */
+#define LEADER_LOSS_PER_WORKER 0.3
+
+typedef struct Choice
+{
+	PlannerInfo *root;
+	RelOptInfo *rel;
+	PathTarget *target;
+	int workers;
+	InputPath best;
+} Choice;
+
+double
+parallel_divisor(int workers)
+{
+	return workers +
+		   (parallel_leader_participation ? Max(1 - LEADER_LOSS_PER_WORKER * workers, 0) : 0);
+}
+
+bool
+input_is_cheaper(const InputPath *input, int disabled_nodes, Cost total_cost)
+{
+	if (input->path == NULL)
+		return false;
+	if (path_disabled_nodes(input->path) != disabled_nodes)
+		return path_disabled_nodes(input->path) < disabled_nodes;
+	return input->total_cost <= total_cost;
+}
+
+/* A projection replaces the one that is already on top of a path. */
+static bool
+can_project(const Path *path, const PathTarget *target)
+{
+	const Path *below = IsA(path, ProjectionPath) ? ((const ProjectionPath *) path)->subpath : path;
+
+	return list_difference(pull_var_clause((Node *) target->exprs, PVC_INCLUDE_PLACEHOLDERS),
+						   below->pathtarget->exprs) == NIL;
+}
+
+static void
+consider(Choice *choice, InputPath input)
+{
+	Path *path = input.path;
+
+	if (path == NULL || path->param_info != NULL || (choice->workers > 0 && !path->parallel_safe) ||
+		input_is_cheaper(&choice->best, path_disabled_nodes(path), input.total_cost))
+		return;
+	if (path->pathtarget != choice->target &&
+		!equal(path->pathtarget->exprs, choice->target->exprs))
+	{
+		if (!can_project(path, choice->target))
+			return;
+		input.path =
+			(Path *) create_projection_path(choice->root, choice->rel, path, choice->target);
+	}
+	choice->best = input;
+}
+
+static void
+consider_slots(Choice *choice, Path *path, bool is_partial)
+{
+	if (path != NULL)
+		consider(choice,
+				 (InputPath){path, is_partial, choice->rel->rows, path->startup_cost,
+							 path->total_cost + cost_from_slots(path->rows, choice->target)});
+}
+
+static void
+consider_stock_paths(Choice *choice)
+{
+	RelOptInfo *rel = choice->rel;
+
+	if (choice->workers == 0)
+	{
+		consider_slots(choice, rel->cheapest_total_path, false);
+		return;
+	}
+	if (rel->partial_pathlist != NIL)
+		consider_slots(choice, linitial(rel->partial_pathlist), true);
+	consider_slots(choice, get_cheapest_parallel_safe_total_inner(rel->pathlist), false);
+}
+
+static void
+consider_batch_paths(Choice *choice, const RelMemo *memo)
+{
+	RelOptInfo *rel = choice->rel;
+	Path *scan = scan_path_create(choice->root, rel, choice->target, choice->workers);
+
+	if (scan != NULL)
+		consider(choice, (InputPath){scan, choice->workers > 0, rel->rows, scan->startup_cost,
+									 scan->total_cost});
+
+	/* As in the planner, a join that can run pair by pair of partitions does. */
+	if (IS_PARTITIONED_REL(rel))
+		return;
+	if (choice->workers > 0)
+		consider(choice, memo->joins[true]);
+	consider(choice, memo->joins[false]);
+}
+
+static InputPath
+choose(PlannerInfo *root, RelOptInfo *rel, const RelMemo *memo, PathTarget *target, int workers)
+{
+	Choice choice = {root, rel, target, workers};
+
+	if (!bms_is_empty(rel->lateral_relids) || (workers > 0 && !rel->consider_parallel))
+		return choice.best;
+	if (!root->parse->hasTargetSRFs || !expression_returns_set((Node *) target->exprs))
+		consider_batch_paths(&choice, memo);
+	consider_stock_paths(&choice);
+	return choice.best;
+}
+
+bool
+input_path_choose(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, int workers,
+				  InputPath *input)
+{
+	RelMemo *memo = memo_get(rel, sizeof(RelMemo));
+	InputPath *known = &memo->inputs[workers > 0];
+
+	if (target != NULL)
+	{
+		*input = choose(root, rel, memo, target, workers);
+		return input->path != NULL;
+	}
+	if (known->path == NULL || (workers > 0 && workers != memo->input_workers))
+	{
+		/* The genetic optimiser works in memory that a table's relation outlives. */
+		MemoryContext caller_context = MemoryContextSwitchTo(GetMemoryChunkContext(rel));
+
+		*known = choose(root, rel, memo, rel->reltarget, workers);
+		if (workers > 0)
+			memo->input_workers = workers;
+		MemoryContextSwitchTo(caller_context);
+	}
+	*input = *known;
+	return input->path != NULL;
+}
+
+int
+input_workers(PlannerInfo *root, RelOptInfo *rel)
+{
+	const RelMemo *memo = memo_find(rel);
+	int workers = 0;
+
+	if (!rel->consider_parallel)
+		return 0;
+	if (memo != NULL && memo->joins[true].path != NULL)
+		workers = memo->joins[true].path->parallel_workers;
+	if (rel->partial_pathlist != NIL)
+		workers = Max(workers, ((Path *) linitial(rel->partial_pathlist))->parallel_workers);
+	return workers;
+}
+
+CustomPath *
+node_path_create(RelOptInfo *rel, PathTarget *target, const CustomPathMethods *methods,
+				 const InputPath *inputs, int ninputs, int workers)
+{
+	CustomPath *node = makeNode(CustomPath);
+	Path *path = &node->path;
+	List *is_partial = NIL;
+
+	path->pathtype = T_CustomScan;
+	path->parent = rel;
+	path->pathtarget = target;
+	path->parallel_aware = workers > 0;
+	path->parallel_safe = rel->consider_parallel;
+	path->parallel_workers = workers;
+	for (int i = 0; i < ninputs; i++)
+	{
+		path->parallel_safe &= inputs[i].path->parallel_safe;
+		path_add_disabled_nodes(path, inputs[i].path);
+		node->custom_paths = lappend(node->custom_paths, inputs[i].path);
+		is_partial = lappend_int(is_partial, inputs[i].is_partial);
+	}
+	node->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+	node->custom_private = list_make1(is_partial);
+	node->methods = methods;
+	return node;
+}
+
+CustomScan *
+node_plan_create(CustomPath *path, const CustomScanMethods *methods, List *tlist, List *child_plans)
+{
+	CustomScan *plan = makeNode(CustomScan);
+
+	plan->scan.plan.targetlist = tlist;
+	plan->flags = path->flags;
+	plan->custom_plans = child_plans;
+	plan->custom_private = list_make1(linitial(path->custom_private));
+	plan->methods = methods;
+	return plan;
+}

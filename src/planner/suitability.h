@@ -1,0 +1,17 @@
+/*
+ * suitability.h
+ *		Which joins the node leaves alone, whatever their clauses.
+ */
+#ifndef SKEWJOIN_SUITABILITY_H
+#define SKEWJOIN_SUITABILITY_H
+
+#include "nodes/pathnodes.h"
+
+/* Is a stock plan so cheap that costing ours would take longer than it could save? */
+extern bool join_is_cheap_already(PlannerInfo *root, const RelOptInfo *joinrel);
+
+/* NULL, or why the node cannot run the join or (unless forced) should not; see verdict.h. */
+extern const char *join_unsuitable_reason(PlannerInfo *root, const RelOptInfo *joinrel,
+										  bool is_forced);
+
+#endif /* SKEWJOIN_SUITABILITY_H */
