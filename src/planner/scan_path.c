@@ -32,7 +32,7 @@ table_scan(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, int workers)
 static bool
 collect_scans(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, int workers, List **scans)
 {
-	const RangeTblEntry *entry = planner_rt_fetch(rel->relid, root);
+	const RangeTblEntry *entry = root->simple_rte_array[rel->relid];
 	ListCell *cell;
 
 	check_stack_depth();
@@ -90,6 +90,6 @@ scan_path_create(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, int wor
 	if (!enable_seqscan || !IS_SIMPLE_REL(rel) ||
 		!collect_scans(root, rel, target, workers, &scans) || scans == NIL)
 		return NULL;
-	return planner_rt_fetch(rel->relid, root)->inh ? append_scans(root, rel, target, workers, scans)
+	return root->simple_rte_array[rel->relid]->inh ? append_scans(root, rel, target, workers, scans)
 												   : linitial(scans);
 }
