@@ -32,8 +32,11 @@ extern TeamRef store_allocate(Team *team, int npartitions);
 extern Store *store_attach(Team *team, TeamRef ref, const ColumnType *types, int ncolumns,
 						   Size buffer_size);
 
-/* Append the selected rows; row r goes to partitions[r], or to 0 if that is NULL. */
-extern void store_append(Store *store, const Vector *columns, const RowIndex *rows, int nrows,
+/*
+ * Append the selected rows; row r goes to partitions[r], or to 0 if that is
+ * NULL.  Returns their value_bytes.
+ */
+extern Size store_append(Store *store, const Vector *columns, const RowIndex *rows, int nrows,
 						 const uint16 *partitions);
 extern void store_flush(Store *store);
 

@@ -24,19 +24,18 @@ typedef struct TeamShared
 	SharedFileSet files;
 	LWLock lock;
 	TeamRef root;
-	pg_atomic_uint64 allocations;  /* head of the list of everything allocated */
-	pg_atomic_uint64 block_memory; /* bytes of blocks that were kept in memory */
+	pg_atomic_uint64 allocations; /* head of the list of everything allocated */
 } TeamShared;
 
 typedef struct Team
 {
-	int size; /* participants planned; fewer may come, but self is below this */
-	int self; /* 0 in the leader */
+	int size;			   /* participants planned; fewer may come, but self is below this */
+	int self;			   /* 0 in the leader */
 	MemoryContext context; /* where the team was made; holds all of the run's private memory */
 	TeamShared *shared;
 	dsa_area *area; /* NULL in a team of one */
 
-	/* Blocks stay in memory until they take this much per planned participant. */
+	/* This participant's blocks stay in memory until they take this much. */
 	Size block_quota;
 	Size memory_used; /* shared memory that this participant allocated */
 	Size peak_memory; /* the most that team_measure_memory saw */
@@ -44,6 +43,7 @@ typedef struct Team
 
 	/* Private to team.c */
 	File *files; /* by participant */
+	Size block_memory;
 	TeamRef chunk;
 	Size chunk_free;
 	char *write_buffer;
@@ -66,6 +66,10 @@ extern void team_reset(TeamShared *shared, dsa_area *area);
 
 /* Note the private and shared memory now in use.  Call when it may be the most so far. */
 extern void team_measure_memory(Team *team);
+
+/* One lock for whatever the team shares.  Hold it briefly. */
+extern void team_lock(Team *team);
+extern void team_unlock(Team *team);
 
 /* Zeroed shared memory. */
 extern TeamRef team_alloc(Team *team, Size size);

@@ -31,7 +31,7 @@ typedef struct JoinNode
 	JoinSpec spec;
 	JoinProgram *program;
 	JoinReducer *next_reducer;
-	Join *run;
+	JoinRun *run;
 } JoinNode;
 
 static const List *

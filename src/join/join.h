@@ -13,7 +13,7 @@
 typedef struct JoinProgram JoinProgram;
 
 /* One participant's part in one run. */
-typedef struct Join Join;
+typedef struct JoinRun JoinRun;
 
 extern JoinProgram *join_compile(const JoinSpec *spec);
 
@@ -22,20 +22,22 @@ extern JoinProgram *join_compile(const JoinSpec *spec);
  * columns that the spec describes, keys first.  Call this and join_next in the
  * team's memory context.
  */
-extern Join *join_start(const JoinProgram *program, Team *team, Source *const inputs[2],
-						JoinReport *report);
+extern JoinRun *join_start(const JoinProgram *program, Team *team, Source *const inputs[2],
+						   JoinReport *report);
 
-/* Both of these come before the first join_next.  "columns" are of the joined row. */
-extern void join_set_reducer(Join *join, JoinReducer *reducer);
-extern void join_add_filter(Join *join, KeyFilter *filter, const int *columns);
+/* Call before the first join_next. */
+extern void join_set_reducer(JoinRun *join, JoinReducer *reducer);
+
+/* See Source.  "columns" are of the joined row. */
+extern void join_add_filter(JoinRun *join, KeyFilter *filter, const int *columns);
 
 /* The next non-empty batch of joined rows, or NULL.  Only spec->output_columns are valid. */
-extern Batch *join_next(Join *join);
+extern Batch *join_next(JoinRun *join);
 
 /*
  * This participant will ask for no more rows while the others run, whether or
  * not it has had them all.  Call before team_leave.
  */
-extern void join_stop(Join *join);
+extern void join_stop(JoinRun *join);
 
 #endif /* SKEWJOIN_JOIN_H */

@@ -8,6 +8,7 @@
 #include "join/spec.h"
 
 #define MAX_HOT_KEYS 32
+#define MIN_HOT_SHARE (1.0 / 128)
 #define HOT_KEY_TEXT_SIZE 128
 #define MAX_REPORTED_TASKS 512
 
@@ -33,12 +34,13 @@ typedef struct TaskReport
 typedef struct JoinReport
 {
 	uint64 filtered_rows; /* removed by the early filter */
+	int64 rows[2];		  /* by JoinSide */
 
 	/* Of the run with the most rows, where this participant knew them */
 	JoinStrategy strategy; /* STRATEGY_AUTO if it did not */
 	int npartitions;
 	double partition_ratio;
-	double input_rows;
+	int64 input_rows;
 
 	int nhot_keys;
 	HotKeyReport hot_keys[MAX_HOT_KEYS + 1];
@@ -67,7 +69,10 @@ extern JoinSummary join_summarize(List *reports);
 /* One lower-case word. */
 extern const char *hot_key_treatment(const HotKeyReport *key, JoinStrategy strategy);
 
-extern void report_add_task(JoinReport *report, TaskReport task);
+/* For a task that has just ended. */
+extern void report_add_task(JoinReport *report, uint64 rows, instr_time start, int64 spilled_bytes);
+
+/* Finds or adds the key's entry.  Returns NULL if there is no room for it. */
 extern HotKeyReport *report_find_hot_key(JoinReport *report, uint64 hash, bool is_null);
 
 #endif /* SKEWJOIN_REPORT_H */

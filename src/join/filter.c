@@ -1,0 +1,145 @@
+/*
+ * filter.c
+ *		The early filter: finds probe rows that have no partner, before they cost more.
+ *
+ * In the source it saves reading the other columns, and any joins in between.
+ * In the join it saves shuffling the row.  Passing a row is always safe.
+ */
+#include "postgres.h"
+
+#include "join/filter.h"
+
+#define BEST_BITS_PER_KEY 16
+#define FEWEST_BITS_PER_KEY 2
+#define LONGEST_PAUSE 63
+
+/* The share of rows that may pass before a test costs more than it saves. */
+#define SOURCE_BREAK_EVEN 0.6
+#define JOIN_BREAK_EVEN 0.85
+
+uint32
+bloom_words_for(double nkeys, Size limit)
+{
+	double bits = Min((double) Min(limit, PG_INT32_MAX) * 8, nkeys * BEST_BITS_PER_KEY);
+
+	return bits < nkeys * FEWEST_BITS_PER_KEY ? 0 : (uint32) (bits / 64) + 1;
+}
+
+static inline uint64 *
+bloom_word(Bloom bloom, uint64 hash)
+{
+	return &bloom.words[((uint64) (uint32) hash * bloom.nwords) >> 32];
+}
+
+static inline uint64
+bloom_bits(uint64 hash)
+{
+	return (UINT64CONST(1) << ((hash >> 32) & 63)) | (UINT64CONST(1) << ((hash >> 38) & 63)) |
+		   (UINT64CONST(1) << ((hash >> 44) & 63));
+}
+
+void
+bloom_add(Bloom bloom, const uint64 *hashes, const RowIndex *rows, int nrows)
+{
+	for (int i = 0; bloom.nwords > 0 && i < nrows; i++)
+		*bloom_word(bloom, hashes[rows[i]]) |= bloom_bits(hashes[rows[i]]);
+}
+
+static int
+bloom_select(Bloom bloom, const uint64 *hashes, RowIndex *rows, int nrows)
+{
+	bool passes[BATCH_ROWS];
+	int npassed = 0;
+
+	/* In a loop of their own, the loads overlap. */
+	for (int i = 0; i < nrows; i++)
+		passes[i] = (bloom_bits(hashes[rows[i]]) & ~*bloom_word(bloom, hashes[rows[i]])) == 0;
+	for (int i = 0; i < nrows; i++)
+	{
+		rows[npassed] = rows[i];
+		npassed += passes[i];
+	}
+	return npassed;
+}
+
+static bool
+is_resting(Backoff *backoff)
+{
+	if (backoff->to_skip == 0)
+		return false;
+	backoff->to_skip--;
+	return true;
+}
+
+static void
+note_result(EarlyFilter *filter, Backoff *backoff, int nrows, int npassed, double break_even)
+{
+	backoff->pause = npassed > nrows * break_even ? Min(backoff->pause * 2 + 1, LONGEST_PAUSE) : 0;
+	backoff->to_skip = backoff->pause;
+	*filter->removed += nrows - npassed;
+}
+
+int
+filter_hashed_rows(EarlyFilter *filter, RowIndex *rows, int nrows)
+{
+	int npassed;
+
+	if (filter->bloom.nwords == 0 || nrows == 0 || is_resting(&filter->in_join))
+		return nrows;
+	npassed = bloom_select(filter->bloom, filter->hasher->hashes, rows, nrows);
+	note_result(filter, &filter->in_join, nrows, npassed, JOIN_BREAK_EVEN);
+	return npassed;
+}
+
+static int
+select_in_source(KeyFilter *base, const Vector *keys, int nrows, RowIndex *passed)
+{
+	EarlyFilter *filter = (EarlyFilter *) base;
+	int npassed = 0;
+
+	if (is_resting(&filter->in_source))
+	{
+		memcpy(passed, all_rows, sizeof(RowIndex) * nrows);
+		return nrows;
+	}
+	if (filter->table != NULL)
+	{
+		uint32 ids[BATCH_ROWS];
+
+		table_find(filter->table, filter->hasher, keys, nrows, ids);
+		for (int i = 0; i < nrows; i++)
+		{
+			passed[npassed] = i;
+			npassed += ids[i] != 0;
+		}
+	}
+	else
+	{
+		key_hash(filter->hasher, keys, nrows);
+		npassed = key_select_not_null(keys, base->ncolumns, nrows, passed);
+		npassed = bloom_select(filter->bloom, filter->hasher->hashes, passed, npassed);
+	}
+	note_result(filter, &filter->in_source, nrows, npassed, SOURCE_BREAK_EVEN);
+	return npassed;
+}
+
+void
+filter_push_down(EarlyFilter *filter, Source *source)
+{
+	int nkeys = filter->hasher->ncolumns;
+	int *columns = palloc(sizeof(int) * nkeys);
+
+	if (source->add_filter == NULL || nkeys == 0 ||
+		(filter->table == NULL && filter->bloom.nwords == 0))
+		return;
+	for (int i = 0; i < nkeys; i++)
+	{
+		/* A type's own functions must not see rows that a condition further down would hide. */
+		if (filter->hasher->columns[i].kind == KEY_OTHER)
+			return;
+		columns[i] = i;
+	}
+	filter->for_source =
+		(KeyFilter){.ncolumns = nkeys, .is_active = true, .select = select_in_source};
+	source->add_filter(source, &filter->for_source, columns);
+}
