@@ -99,14 +99,13 @@ read_stream_next_buffer(ReadStream *stream, void **buffer_data)
 #define function_aclcheck pg_proc_aclcheck
 #endif
 
-/* Aggregates */
-
-#if PG_VERSION_NUM >= 160000
-#define function_aclcheck(function, role, mode)                                                    \
-	object_aclcheck(ProcedureRelationId, function, role, mode)
+#if PG_VERSION_NUM >= 180000
+#define collation_sorts_bytewise(collation) (pg_newlocale_from_collation(collation)->collate_is_c)
 #else
-#define function_aclcheck pg_proc_aclcheck
+#define collation_sorts_bytewise lc_collate_is_c
 #endif
+
+/* Aggregates */
 
 /* From 16 the planner drops keys that it knows to be redundant. */
 #if PG_VERSION_NUM >= 160000
@@ -144,13 +143,6 @@ read_stream_next_buffer(ReadStream *stream, void **buffer_data)
 #endif
 
 /* SQL functions */
-
-#if PG_VERSION_NUM >= 160000
-#define function_aclcheck(function, role, mode)                                                    \
-	object_aclcheck(ProcedureRelationId, function, role, mode)
-#else
-#define function_aclcheck pg_proc_aclcheck
-#endif
 
 #if PG_VERSION_NUM >= 160000
 #define setting_named(name) find_option(name, false, false, ERROR)

@@ -1,16 +1,21 @@
 /*
  * decimal.c
- *		Turn scaled integers back into numerics.
+ *		Between numerics and scaled integers.
  *
- * The stored form is written directly.  It is part of the on-disk format, so
- * it is the same in every version.
+ * The stored form is read and written directly.  It is part of the on-disk
+ * format, so it is the same in every version.
  */
 #include "postgres.h"
+
+#include "common/int.h"
 
 #include "batch/decimal.h"
 
 /* 39 decimal digits, and up to three more that pad the fraction */
 #define MAX_STORED_DIGITS 11
+
+/* A larger first digit could overflow the fixed-point sum. */
+#define MAX_SHAPE_EXPONENT 10
 
 const int64 powers_of_ten[DECIMAL_MAX_SCALE + 1] = {
 	INT64CONST(1),
@@ -33,6 +38,69 @@ const int64 powers_of_ten[DECIMAL_MAX_SCALE + 1] = {
 	INT64CONST(100000000000000000),
 	INT64CONST(1000000000000000000),
 };
+
+/* No numeric's prefix is zero, so this starts empty. */
+NumericShape numeric_shapes[1 << SHAPE_SLOT_BITS];
+
+/* "exponent" is the power of ten that the first digit stands for in the scaled integer. */
+static void
+learn_shape(const char *numeric, int ndigits, int exponent, int scale, bool is_negative)
+{
+	NumericShape shape = {.prefix = numeric_prefix(numeric), .scale = scale};
+	int64 one = (is_negative ? -1 : 1) * (INT64CONST(1) << SHAPE_FRACTION_BITS);
+
+	for (int i = 0; i < ndigits; i++, exponent -= STORED_BASE_DIGITS)
+	{
+		shape.offsets[i] = VARHDRSZ_SHORT + sizeof(uint16) * (i + 1);
+		shape.factors[i] =
+			exponent >= 0 ? one * powers_of_ten[exponent] : one / powers_of_ten[-exponent];
+	}
+	*numeric_shape_slot(shape.prefix) = shape;
+}
+
+Datum
+decimal_unbox_any(Datum numeric)
+{
+	const char *words = DatumGetPointer(numeric);
+	int ndigits;
+	uint32 header;
+	int scale;
+	int first_exponent;
+	int64 value = 0;
+
+	if (!varlena_is_plain(words))
+		return numeric;
+	ndigits = (int) (VARSIZE_ANY_EXHDR(words) / sizeof(uint16)) - 1;
+	words = VARDATA_ANY(words);
+	header = stored_word(words, 0);
+	scale = (int) (header >> STORED_SCALE_SHIFT) & STORED_SCALE_MASK;
+	if ((header & STORED_FORM_MASK) != STORED_FORM_SHORT || scale > DECIMAL_MAX_SCALE)
+		return numeric;
+
+	/* The power of ten that each digit stands for in the scaled integer; the last may be padded. */
+	first_exponent = STORED_BASE_DIGITS * ((int8) (header << 1) >> 1) + scale;
+	for (int i = 0; i < ndigits; i++)
+	{
+		int exponent = first_exponent - STORED_BASE_DIGITS * i;
+		int64 part = stored_word(words, i + 1);
+
+		if (exponent > DECIMAL_MAX_SCALE || exponent <= -STORED_BASE_DIGITS)
+			return numeric;
+		if (exponent < 0)
+			part = (uint32) part / (uint32) powers_of_ten[-exponent];
+		else if (pg_mul_s64_overflow(part, powers_of_ten[exponent], &part) ||
+				 part > DECIMAL_MAX_VALUE)
+			return numeric;
+		value += part;
+	}
+	if (value > DECIMAL_MAX_VALUE)
+		return numeric;
+	if (VARATT_IS_1B(DatumGetPointer(numeric)) && ndigits <= SHAPE_DIGITS &&
+		first_exponent <= MAX_SHAPE_EXPONENT)
+		learn_shape(DatumGetPointer(numeric), ndigits, first_exponent, scale,
+					header & STORED_NEGATIVE);
+	return decimal_pack((header & STORED_NEGATIVE) ? -value : value, scale);
+}
 
 /* Remove and return the remainder.  128-bit division is a slow call, so avoid it when possible. */
 static pg_attribute_always_inline uint16

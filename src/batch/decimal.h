@@ -33,7 +33,28 @@
 #define STORED_BASE 10000
 #define STORED_BASE_DIGITS 4
 
+#define SHAPE_DIGITS 3
+#define SHAPE_FRACTION_BITS 16
+#define SHAPE_SLOT_BITS 8
+
+/*
+ * How to read the short numerics that begin with the same three bytes: length,
+ * sign, scale and weight.  A column has few shapes but they alternate at
+ * random, so looking one up is much faster than branching on each.
+ */
+typedef struct NumericShape
+{
+	uint32 prefix;
+	uint8 offsets[SHAPE_DIGITS];
+	uint8 scale;
+	int64 factors[SHAPE_DIGITS]; /* in fixed point, since the last digit may be padded */
+} NumericShape;
+
+extern NumericShape numeric_shapes[1 << SHAPE_SLOT_BITS];
 extern const int64 powers_of_ten[DECIMAL_MAX_SCALE + 1];
+
+/* The general case of decimal_unbox, which also learns the shape. */
+extern Datum decimal_unbox_any(Datum numeric);
 
 /* Build the numeric in "buffer", which is aligned and of DECIMAL_NUMERIC_SIZE; scale <= 63. */
 extern Numeric decimal_write(int128 value, int scale, void *buffer);
@@ -85,7 +106,7 @@ decimal_box(Datum datum)
 }
 
 static pg_attribute_always_inline uint32
-stored_word(const char *words, int index)
+stored_word(const char *words, Size index)
 {
 	uint16 word;
 
@@ -93,76 +114,44 @@ stored_word(const char *words, int index)
 	return word;
 }
 
-/*
- * Read a numeric where it lies, or an unboxed one.  False for NaN, infinities,
- * toasted values, and whatever would not pass decimal_fits.
- */
+static pg_attribute_always_inline uint32
+numeric_prefix(const char *numeric)
+{
+	return (uint8) numeric[0] | stored_word(numeric + 1, 0) << 8;
+}
+
+static pg_attribute_always_inline NumericShape *
+numeric_shape_slot(uint32 prefix)
+{
+	return &numeric_shapes[prefix * 0x9E3779B1 >> (32 - SHAPE_SLOT_BITS)];
+}
+
+/* The numeric unboxed if it fits, and otherwise as it was: NaN, infinite, toasted or too long. */
+static pg_attribute_always_inline Datum
+decimal_unbox(Datum datum)
+{
+	const char *numeric = DatumGetPointer(datum);
+	uint32 prefix = numeric_prefix(numeric);
+	const NumericShape *shape = numeric_shape_slot(prefix);
+	int64 sum = 1 << (SHAPE_FRACTION_BITS - 1);
+
+	if (unlikely(shape->prefix != prefix))
+		return decimal_unbox_any(datum);
+#pragma GCC unroll 3
+	for (int i = 0; i < SHAPE_DIGITS; i++)
+		sum += stored_word(numeric + shape->offsets[i], 0) * shape->factors[i];
+	return decimal_pack(sum >> SHAPE_FRACTION_BITS, shape->scale);
+}
+
+/* Read a numeric, unboxed or not; false if it does not fit. */
 static pg_attribute_always_inline bool
 decimal_from_numeric(Datum numeric, int64 *value, int *scale)
 {
-	/* 2^20 / 10^n, rounded up: divides a digit exactly by a power of ten that it is a multiple of
-	 */
-	static const uint32 reciprocals[STORED_BASE_DIGITS] = {1048576, 104858, 10486, 1049};
-	const char *words = DatumGetPointer(numeric);
-	int ndigits;
-	uint32 header;
-	int exponent;
-	int64 result = 0;
-
-	if (decimal_is_unboxed(numeric))
-	{
-		*value = decimal_value(numeric);
-		*scale = decimal_scale(numeric);
-		return true;
-	}
-	if (unlikely(!varlena_is_plain(words)))
-		return false;
-	ndigits = (int) (VARSIZE_ANY_EXHDR(words) / sizeof(uint16)) - 1;
-	words = VARDATA_ANY(words);
-	header = stored_word(words, 0);
-	*scale = (int) (header >> STORED_SCALE_SHIFT) & STORED_SCALE_MASK;
-	if (unlikely((header & STORED_FORM_MASK) != STORED_FORM_SHORT || ndigits > 5 ||
-				 *scale > DECIMAL_MAX_SCALE))
-		return false;
-	if (ndigits == 0)
-	{
-		*value = 0;
-		return true;
-	}
-
-	for (int i = 1; i < ndigits; i++)
-		result = result * STORED_BASE + stored_word(words, i);
-
-	/* The power of ten that the last digit stands for in the scaled integer */
-	exponent = STORED_BASE_DIGITS * (((int8) (header << 1) >> 1) + 1 - ndigits) + *scale;
-	if (exponent < 0)
-	{
-		if (unlikely(exponent <= -STORED_BASE_DIGITS ||
-					 __builtin_mul_overflow(result, powers_of_ten[STORED_BASE_DIGITS + exponent],
-											&result) ||
-					 result > DECIMAL_MAX_VALUE))
-			return false;
-		result += (stored_word(words, ndigits) * reciprocals[-exponent]) >> 20;
-	}
-	else if (unlikely(exponent > DECIMAL_MAX_SCALE || result > DECIMAL_MAX_VALUE / STORED_BASE ||
-					  __builtin_mul_overflow(result * STORED_BASE + stored_word(words, ndigits),
-											 powers_of_ten[exponent], &result)))
-		return false;
-
-	*value = (header & STORED_NEGATIVE) ? -result : result;
-	return result <= DECIMAL_MAX_VALUE;
-}
-
-/* The numeric unboxed if it fits, and otherwise as it was. */
-static pg_attribute_always_inline Datum
-decimal_unbox(Datum numeric)
-{
-	int64 value;
-	int scale;
-
-	if (decimal_is_unboxed(numeric) || !decimal_from_numeric(numeric, &value, &scale))
-		return numeric;
-	return decimal_pack(value, scale);
+	if (!decimal_is_unboxed(numeric))
+		numeric = decimal_unbox(numeric);
+	*value = decimal_value(numeric);
+	*scale = decimal_scale(numeric);
+	return decimal_is_unboxed(numeric);
 }
 
 #endif /* SKEWJOIN_DECIMAL_H */

@@ -12,11 +12,22 @@
 /* The longest string that a kernel copies. */
 #define MAX_SHORT_TEXT 512
 
+#define HASH_MULTIPLIER UINT64CONST(0x9E3779B97F4A7C15)
+#define EVERY_BYTE(byte) (UINT64CONST(0x0101010101010101) * (uint64) (byte))
+
 typedef struct Bytes
 {
 	const char *data;
 	Size size;
 } Bytes;
+
+/* What bytes_sketch takes of a run. */
+typedef struct Sketch
+{
+	uint64 head;
+	uint64 tail;
+	Size size;
+} Sketch;
 
 /* A "prepare" step: are strings equal, under the call's collation, only if their bytes are? */
 extern bool has_bytewise_equality(Term *term);
@@ -53,58 +64,101 @@ bytes_load(const char *data, Size size)
 	return word;
 }
 
-/* A word that tells apart all runs of this size, which is at most 8.  Reads no other byte. */
-static pg_attribute_always_inline uint64
-short_bytes_word(const char *data, Size size)
+/* A run's first and last eight bytes, or as many as it has: all of a run that is not "long". */
+static pg_attribute_always_inline Sketch
+bytes_sketch(Bytes bytes)
 {
+	const char *data = bytes.data;
+	Size size = bytes.size;
+	Size inset = (7 - size) >> 63 << 2; /* 4 from eight bytes up; a comparison becomes a branch */
+
+	/* Lengths vary from row to row, so the usual ones share one path. */
 	if (size >= 4)
-		return bytes_load(data, 4) | bytes_load(data + size - 4, 4) << (8 * (size - 4));
-	if (size == 0)
-		return 0;
-	return bytes_load(data, 1) | bytes_load(data + size / 2, 1) << 8 |
-		   bytes_load(data + size - 1, 1) << 16;
+		return (Sketch){
+			bytes_load(data, 4) | bytes_load(data + inset, 4) << 32,
+			bytes_load(data + size - 4 - inset, 4) | bytes_load(data + size - 4, 4) << 32, size};
+	if (size >= 2)
+		return (Sketch){bytes_load(data, 2), bytes_load(data + size - 2, 2), size};
+	return (Sketch){size == 1 ? bytes_load(data, 1) : 0, 0, size};
 }
 
-/* memcmp for sizes that are mostly too small to be worth a call. */
 static pg_attribute_always_inline bool
-bytes_match(const char *a, const char *b, Size size)
+is_long(Size size)
 {
-	if (size <= 8)
-		return short_bytes_word(a, size) == short_bytes_word(b, size);
-	if (size <= 16)
-		return ((bytes_load(a, 8) ^ bytes_load(b, 8)) |
-				(bytes_load(a + size - 8, 8) ^ bytes_load(b + size - 8, 8))) == 0;
-	return memcmp(a, b, size) == 0;
+	return size > 2 * sizeof(uint64);
+}
+
+static pg_attribute_always_inline uint64
+sketch_hash(Sketch sketch)
+{
+	return (sketch.head + sketch.size) * HASH_MULTIPLIER + sketch.tail;
+}
+
+/* Are two runs equal, given their sketches? */
+static pg_attribute_always_inline bool
+sketched_equal(Sketch x, const char *a, Sketch y, const char *b)
+{
+	uint64 difference = (x.head ^ y.head) | (x.tail ^ y.tail) | (x.size ^ y.size);
+
+	if (unlikely((difference | !is_long(y.size)) == 0))
+		return memcmp(a, b, y.size) == 0;
+	return difference == 0;
+}
+
+/* Does "data", which is long enough, begin with these bytes? */
+static pg_attribute_always_inline bool
+bytes_begin(const char *data, Bytes prefix)
+{
+	return sketched_equal(bytes_sketch((Bytes){data, prefix.size}), data, bytes_sketch(prefix),
+						  prefix.data);
 }
 
 static pg_attribute_always_inline bool
 bytes_equal(Bytes a, Bytes b)
 {
-	return a.size == b.size && bytes_match(a.data, b.data, a.size);
+	return a.size == b.size && bytes_begin(a.data, b);
 }
 
 static pg_attribute_always_inline bool
 bytes_are_ascii(Bytes bytes)
 {
-	uint64 bits;
+	Sketch sketch = bytes_sketch(bytes);
+	uint64 bits = sketch.head | sketch.tail;
 
-	if (bytes.size <= 8)
-		bits = short_bytes_word(bytes.data, bytes.size);
-	else
-	{
-		bits = bytes_load(bytes.data + bytes.size - 8, 8);
-		for (Size i = 0; i + 8 < bytes.size; i += 8)
-			bits |= bytes_load(bytes.data + i, 8);
-	}
-	return (bits & UINT64CONST(0x8080808080808080)) == 0;
+	for (Size i = 8; i + 8 < bytes.size; i += 8)
+		bits |= bytes_load(bytes.data + i, 8);
+	return (bits & EVERY_BYTE(0x80)) == 0;
 }
 
-/* Copy ASCII, switching the case of the 26 letters from "first_letter" on. */
+/* Switch the case of the 26 letters from "first_letter" on, in eight ASCII characters. */
+static pg_attribute_always_inline uint64
+word_switch_case(uint64 word, char first_letter)
+{
+	uint64 from_first = word + EVERY_BYTE(0x80 - first_letter);
+	uint64 past_last = from_first - EVERY_BYTE(26);
+
+	return word ^ (from_first & ~past_last & EVERY_BYTE(0x80)) >> 2;
+}
+
+/* Copy a run of ASCII likewise, possibly onto itself. */
 static pg_attribute_always_inline void
 bytes_switch_case(char *to, Bytes from, char first_letter)
 {
-	for (Size i = 0; i < from.size; i++)
-		to[i] = (char) (from.data[i] ^ ((uint8) (from.data[i] - first_letter) < 26 ? 0x20 : 0));
+	uint64 word;
+
+	if (from.size < 8)
+	{
+		for (Size i = 0; i < from.size; i++)
+			to[i] = (char) word_switch_case(from.data[i], first_letter);
+		return;
+	}
+	for (Size i = 0; i + 8 < from.size; i += 8)
+	{
+		word = word_switch_case(bytes_load(from.data + i, 8), first_letter);
+		memcpy(to + i, &word, 8);
+	}
+	word = word_switch_case(bytes_load(from.data + from.size - 8, 8), first_letter);
+	memcpy(to + from.size - 8, &word, 8);
 }
 
 #endif /* SKEWJOIN_EXPR_BYTES_H */

@@ -40,12 +40,11 @@ prepare_unit(Term *term)
 static pg_attribute_always_inline int
 first_day_of_months(int julian, int nmonths)
 {
-	int year;
-	int month;
-	int day;
+	CalendarDate date = calendar_date(julian);
 
-	j2date(julian, &year, &month, &day);
-	return nmonths == 1 ? julian - day + 1 : date2j(year, month - (month - 1) % nmonths, 1);
+	if (nmonths == 1)
+		return julian - date.day + 1;
+	return date2j(date.year, date.month - (date.month - 1) % nmonths, 1);
 }
 
 /* Units below a day keep the value's own offset; the others look the new one up. */
@@ -95,31 +94,29 @@ truncate_time(const void *state, Datum unit, Datum value, Datum *result)
 static pg_attribute_always_inline bool
 date_field(int unit, int julian, int64 *field)
 {
-	int year;
-	int month;
-	int day;
+	CalendarDate date;
 
 	if (unit == DTK_DOW || unit == DTK_ISODOW)
 	{
 		*field = unit == DTK_DOW ? (julian + 1) % DAYS_IN_WEEK : julian % DAYS_IN_WEEK + 1;
 		return true;
 	}
-	j2date(julian, &year, &month, &day);
+	date = calendar_date(julian);
 	if (unit == DTK_YEAR)
-		*field = year;
+		*field = date.year;
 	else if (unit == DTK_MONTH)
-		*field = month;
+		*field = date.month;
 	else if (unit == DTK_DAY)
-		*field = day;
+		*field = date.day;
 	else if (unit == DTK_QUARTER)
-		*field = (month - 1) / MONTHS_PER_QUARTER + 1;
+		*field = (date.month - 1) / MONTHS_PER_QUARTER + 1;
 	else if (unit == DTK_DOY)
-		*field = julian - date2j(year, 1, 1) + 1;
+		*field = julian - date2j(date.year, 1, 1) + 1;
 	else if (unit == DTK_WEEK)
-		*field = date2isoweek(year, month, day);
+		*field = date2isoweek(date.year, date.month, date.day);
 	else
 		return false;
-	return year > 0;
+	return date.year > 0;
 }
 
 static pg_attribute_always_inline bool

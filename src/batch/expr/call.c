@@ -95,7 +95,7 @@ call_row(Term *term, int row)
 	return may_call(term) ? invoke(term, row) : 0;
 }
 
-void
+static void
 call_rows(Term *term, const RowIndex *rows, int nrows)
 {
 	if (!may_call(term))
@@ -104,18 +104,11 @@ call_rows(Term *term, const RowIndex *rows, int nrows)
 		term->values[rows[i]] = invoke(term, rows[i]);
 }
 
-/* Narrow *rows to those with no NULL argument, using "room" if any has one. */
 static int
 skip_null_args(const Term *term, const RowIndex **rows, int nrows, RowIndex *room)
 {
 	for (int i = 0; i < term->nargs; i++)
-	{
-		if (term->args[i]->result.nulls != NULL)
-		{
-			nrows = term_select_nulls(term->args[i], false, *rows, nrows, room);
-			*rows = room;
-		}
-	}
+		nrows = term_skip_nulls(term->args[i], rows, nrows, room);
 	return nrows;
 }
 
@@ -167,7 +160,7 @@ evaluate_call(Term *term, const RowIndex *rows, int nrows)
 		return;
 
 	if (term->kernel == NULL)
-		call_rows(term, live, nlive);
+		compute_without_repeats(term, live, nlive, call_rows);
 	else if (term->kernel->map != NULL)
 		term->kernel->map(term, live, nlive);
 	else
@@ -211,13 +204,17 @@ call_term(BatchExpr *owner, Expr *source, Oid function, Oid collation, Oid type,
 	term->call = palloc0(SizeForFunctionCallInfo(term->nargs));
 	InitFunctionCallInfoData(*term->call, info, term->nargs, collation, NULL, NULL);
 
-	if (kernel == NULL)
-		return term;
-	term->variant = kernel->variant;
-	if (kernel->prepare == NULL || kernel->prepare(term))
+	term->may_be_unboxed = type == NUMERICOID;
+	term->variant = kernel != NULL ? kernel->variant : 0;
+	if (kernel != NULL && (kernel->prepare == NULL || kernel->prepare(term)))
 	{
 		term->kernel = kernel;
 		term->select = kernel->select != NULL ? select_by_kernel : NULL;
+	}
+	else
+	{
+		for (int i = 0; i < term->nargs; i++)
+			term->args[i] = term_as_stored(term->args[i]);
 	}
 	return term;
 }

@@ -106,7 +106,7 @@ clock_prepare_named_zone(Term *term)
 	if (strchr(name, '/') != NULL || pg_strcasecmp(name, "UTC") == 0)
 		zone->rules = pg_tzset(name);
 	zone->is_named = true;
-	return zone->rules != NULL;
+	return zone->rules != NULL && pg_tz_acceptable(zone->rules);
 }
 
 /* The session's zone can change between two fetches from a cursor. */

@@ -35,12 +35,18 @@ operator_term(Scope scope, OpExpr *expr)
 }
 
 static Term *
+ready_for_kernels(Term *term, const Expr *expr)
+{
+	return exprType((const Node *) expr) == NUMERICOID ? unboxing_term(term) : term;
+}
+
+static Term *
 compile_node(Scope scope, Expr *expr)
 {
 	switch (nodeTag(expr))
 	{
 		case T_Var:
-			return column_term(scope.owner, (Var *) expr);
+			return ready_for_kernels(column_term(scope.owner, (Var *) expr), expr);
 		case T_Const:
 		{
 			Const *constant = (Const *) expr;
@@ -58,7 +64,7 @@ compile_node(Scope scope, Expr *expr)
 		case T_OpExpr:
 			return operator_term(scope, (OpExpr *) expr);
 		case T_RelabelType:
-			return term_compile(scope, ((RelabelType *) expr)->arg);
+			return ready_for_kernels(term_compile(scope, ((RelabelType *) expr)->arg), expr);
 		case T_BoolExpr:
 			return bool_term(scope, ((BoolExpr *) expr)->boolop, ((BoolExpr *) expr)->args);
 		case T_NullTest:
@@ -113,7 +119,8 @@ batch_expr_compile(Expr *expr, PlanState *parent)
 {
 	Scope scope = begin_expression(parent);
 
-	scope.owner->root = term_compile(scope, expr);
+	scope.owner->decimal_root = term_compile(scope, expr);
+	scope.owner->root = term_as_stored(scope.owner->decimal_root);
 	return scope.owner;
 }
 

@@ -52,17 +52,17 @@ static bool
 add_months(Timestamp *local, int months)
 {
 	int old_day = julian_day(*local);
+	CalendarDate date = calendar_date(old_day);
 	int year;
 	int month;
 	int day;
 
-	j2date(old_day, &year, &month, &day);
-	months += (year - JULIAN_MINYEAR) * MONTHS_PER_YEAR + month - 1;
+	months += (date.year - JULIAN_MINYEAR) * MONTHS_PER_YEAR + date.month - 1;
 	if (months < MONTHS_PER_YEAR)
 		return false;
 	year = months / MONTHS_PER_YEAR + JULIAN_MINYEAR;
 	month = months % MONTHS_PER_YEAR;
-	day = Min(day, day_tab[isleap(year)][month]);
+	day = Min(date.day, day_tab[isleap(year)][month]);
 	*local += (date2j(year, month + 1, day) - old_day) * USECS_PER_DAY;
 	return true;
 }
@@ -183,8 +183,8 @@ DEFINE_MAP(map_add_days, map_rows_tightly, add_days, int, term->variant);
 DEFINE_MAP(map_subtract_dates, map_rows_tightly, subtract_dates, int, 0);
 DEFINE_MAP(map_subtract_timestamps, map_rows, subtract_timestamps, Term *, term);
 DEFINE_MAP(map_convert, map_rows, convert, Clock, clock_for(term));
-DEFINE_SELECT(select_mixed, compare_mixed, Clock, clock_for(term));
-DEFINE_SELECT(select_intervals, compare_intervals, int, term->variant);
+DEFINE_SELECT(select_mixed, select_rows, compare_mixed, Clock, clock_for(term));
+DEFINE_SELECT(select_intervals, select_rows, compare_intervals, int, term->variant);
 
 /* clang-format off */
 #define INTERVAL_ARITHMETIC(type) \

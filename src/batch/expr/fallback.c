@@ -82,14 +82,10 @@ present_row(const Term *term, int row, ExprContext *econtext)
 }
 
 static void
-evaluate_fallback(Term *term, const RowIndex *rows, int nrows)
+run_program(Term *term, const RowIndex *rows, int nrows)
 {
 	const Fallback *fallback = term->state;
-	Datum *values = term_begin_result(term);
 
-	if (term->owner->is_trying && !is_harmless(term, fallback->program->expr))
-		term->owner->halt = HALT_UNSAFE;
-	term_evaluate_args(term, rows, nrows);
 	for (int i = 0; i < nrows && !term_halted(term); i++)
 	{
 		MemoryContext outer = term_enter_row(term);
@@ -98,8 +94,20 @@ evaluate_fallback(Term *term, const RowIndex *rows, int nrows)
 
 		present_row(term, rows[i], term->owner->econtext);
 		value = ExecEvalExpr(fallback->program, term->owner->econtext, &is_null);
-		values[rows[i]] = term_leave_row(term, outer, rows[i], value, is_null);
+		term->values[rows[i]] = term_leave_row(term, outer, rows[i], value, is_null);
 	}
+}
+
+static void
+evaluate_fallback(Term *term, const RowIndex *rows, int nrows)
+{
+	const Fallback *fallback = term->state;
+
+	if (term->owner->is_trying && !is_harmless(term, fallback->program->expr))
+		term->owner->halt = HALT_UNSAFE;
+	term_begin_result(term);
+	if (term_evaluate_args(term, rows, nrows))
+		compute_without_repeats(term, rows, nrows, run_program);
 }
 
 Term *

@@ -160,14 +160,52 @@ compare(const void *floats, Datum a, Datum b, Datum *result)
 	return true;
 }
 
-DEFINE_MAP(map_add, map_rows_tightly, add, Floats, floats_of(term));
-DEFINE_MAP(map_subtract, map_rows_tightly, subtract, Floats, floats_of(term));
-DEFINE_MAP(map_multiply, map_rows_tightly, multiply, Floats, floats_of(term));
-DEFINE_MAP(map_divide, map_rows, divide, Floats, floats_of(term));
+/* Doubles alone are the usual case, and get loops in which the widths are constants. */
+static pg_attribute_always_inline int
+run_binary(Term *term, const RowIndex *rows, int nrows, RowIndex *passed, RowKernel kernel,
+		   bool selects)
+{
+	const Floats floats = floats_of(term);
+	const Floats doubles = {false, false, sizeof(float8), term->variant};
+
+	if (floats.first_is_real || floats.last_is_real)
+		return kernel_run(term, rows, nrows, passed, kernel, &floats, selects, false);
+	return kernel_run(term, rows, nrows, passed, kernel, &doubles, selects, true);
+}
+
+static void
+map_add(Term *term, const RowIndex *rows, int nrows)
+{
+	run_binary(term, rows, nrows, NULL, add, false);
+}
+
+static void
+map_subtract(Term *term, const RowIndex *rows, int nrows)
+{
+	run_binary(term, rows, nrows, NULL, subtract, false);
+}
+
+static void
+map_multiply(Term *term, const RowIndex *rows, int nrows)
+{
+	run_binary(term, rows, nrows, NULL, multiply, false);
+}
+
+static void
+map_divide(Term *term, const RowIndex *rows, int nrows)
+{
+	run_binary(term, rows, nrows, NULL, divide, false);
+}
+
+static int
+select_compare(Term *term, const RowIndex *rows, int nrows, RowIndex *passed)
+{
+	return run_binary(term, rows, nrows, passed, compare, true);
+}
+
 DEFINE_MAP(map_unary, map_rows, unary, Floats, floats_of(term));
 DEFINE_MAP(map_from_integer, map_rows, from_integer, Floats, floats_of(term));
 DEFINE_MAP(map_to_integer, map_rows, to_integer, Floats, floats_of(term));
-DEFINE_SELECT(select_compare, compare, Floats, floats_of(term));
 
 /* clang-format off */
 #define ARITHMETIC(prefix) \

@@ -19,13 +19,12 @@
 
 #include "batch/expr/bytes.h"
 
-/* Marks a word that is only a hash, so that equal words do not imply equal values. */
-#define INEXACT_WORD (UINT64CONST(1) << 63)
-
 typedef struct Member
 {
-	uint64 word;
-	Bytes bytes;
+	uint64 word; /* the value, or a hash of its bytes */
+	Sketch sketch;
+	const char *data;
+	bool has_twin; /* the member before it has the same word */
 } Member;
 
 typedef struct InList
@@ -45,15 +44,15 @@ typedef struct InList
 	Member *members;
 } InList;
 
-static pg_attribute_always_inline uint64
-bytes_word(Bytes bytes)
+static pg_attribute_always_inline Member
+member_of(Bytes bytes)
 {
-	if (bytes.size < 8)
-		return short_bytes_word(bytes.data, bytes.size) | (uint64) bytes.size << 56;
-	if (bytes.size <= 16)
-		return INEXACT_WORD | hash_combine64(bytes_load(bytes.data, 8),
-											 bytes_load(bytes.data + bytes.size - 8, 8));
-	return INEXACT_WORD | hash_bytes((const unsigned char *) bytes.data, (int) bytes.size);
+	Member member = {.sketch = bytes_sketch(bytes), .data = bytes.data};
+
+	member.word = is_long(bytes.size)
+					  ? hash_bytes((const unsigned char *) bytes.data, (int) bytes.size)
+					  : sketch_hash(member.sketch);
+	return member;
 }
 
 static int
@@ -73,18 +72,21 @@ build_set(InList *list)
 	for (int i = 0; i < list->nelements; i++)
 	{
 		Member member = {0};
+		Bytes bytes;
 
 		if (list->nulls[i])
 			continue;
 		if (list->form == EQUALITY_WORD)
 			member.word = datum_sign_extend(list->elements[i], list->element->type.length);
-		else if (bytes_read(list->elements[i], list->form, &member.bytes))
-			member.word = bytes_word(member.bytes);
+		else if (bytes_read(list->elements[i], list->form, &bytes))
+			member = member_of(bytes);
 		else
 			elog(ERROR, "toasted array element");
 		list->members[list->nmembers++] = member;
 	}
 	qsort(list->members, list->nmembers, sizeof(Member), compare_members);
+	for (int i = 1; i < list->nmembers; i++)
+		list->members[i].has_twin = list->members[i].word == list->members[i - 1].word;
 }
 
 /* Take the array apart, unless it is the same as last time. */
@@ -130,17 +132,17 @@ search(const Member *members, int nmembers, uint64 word)
 static pg_attribute_always_inline bool
 contains_bytes(const InList *list, Bytes bytes)
 {
-	uint64 word = bytes_word(bytes);
-	const Member *member = search(list->members, list->nmembers, word);
+	Member wanted = member_of(bytes);
+	const Member *member = search(list->members, list->nmembers, wanted.word);
+	bool found = sketched_equal(member->sketch, member->data, wanted.sketch, wanted.data);
 
-	if ((word & INEXACT_WORD) == 0)
-		return member->word == word;
-	for (Size i = member - list->members + 1; i > 0 && list->members[i - 1].word == word; i--)
+	/* Members seldom share a hash, so this is nearly always over at once. */
+	while (unlikely(member->has_twin) && !found)
 	{
-		if (bytes_equal(list->members[i - 1].bytes, bytes))
-			return true;
+		member--;
+		found = sketched_equal(member->sketch, member->data, wanted.sketch, wanted.data);
 	}
-	return false;
+	return found;
 }
 
 static pg_noinline bool
@@ -187,12 +189,12 @@ select_members(Term *term, bool wanted, const RowIndex *rows, int nrows, RowInde
 {
 	const InList *list = term->state;
 
-	nrows = term_select_nulls(term->args[0], false, rows, nrows, passed);
+	nrows = term_skip_nulls(term->args[0], &rows, nrows, passed);
 	if (list->form == EQUALITY_WORD)
-		return select_by_form(term, EQUALITY_WORD, wanted, passed, nrows, passed);
+		return select_by_form(term, EQUALITY_WORD, wanted, rows, nrows, passed);
 	if (list->form == EQUALITY_BYTES)
-		return select_by_form(term, EQUALITY_BYTES, wanted, passed, nrows, passed);
-	return select_by_form(term, list->form, wanted, passed, nrows, passed);
+		return select_by_form(term, EQUALITY_BYTES, wanted, rows, nrows, passed);
+	return select_by_form(term, list->form, wanted, rows, nrows, passed);
 }
 
 static void

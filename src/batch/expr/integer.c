@@ -7,6 +7,7 @@
 #include "postgres.h"
 
 #include "common/int.h"
+#include "port/pg_bitutils.h"
 
 #include "batch/expr/kernel.h"
 
@@ -82,7 +83,8 @@ typedef struct Division
 {
 	Range range;
 	bool wants_remainder;
-	uint64 reciprocal; /* 2^64 / divisor, rounded up */
+	int shift;
+	uint64 reciprocal; /* just over 2^(64 + shift) / divisor */
 } Division;
 
 static pg_attribute_always_inline bool
@@ -102,19 +104,16 @@ divide(const void *state, Datum a, Datum b, Datum *result)
 	return in_range(&division->range, *result);
 }
 
-/* Multiplying by the reciprocal is exact if both numbers have at most 32 bits. */
+/* Granlund and Montgomery's division by an invariant, applied to the magnitude. */
 static pg_attribute_always_inline bool
 divide_by_reciprocal(const void *state, Datum a, Datum b, Datum *result)
 {
 	const Division *division = state;
 	uint64 sign = (uint64) ((int64) a >> 63);
 	uint64 magnitude = (a ^ sign) - sign;
-	Datum quotient;
+	uint64 high = (uint64) (((uint128) magnitude * division->reciprocal) >> 64);
+	Datum quotient = ((high >> division->shift) ^ sign) - sign;
 
-	if (magnitude <= PG_UINT32_MAX)
-		quotient = ((uint64) (((uint128) magnitude * division->reciprocal) >> 64) ^ sign) - sign;
-	else
-		quotient = (int64) a / (int64) b;
 	*result = division->wants_remainder ? a - quotient * b : quotient;
 	return true;
 }
@@ -125,13 +124,14 @@ map_division(Term *term, const RowIndex *rows, int nrows, bool wants_remainder)
 	Division division = {.range = result_range(term), .wants_remainder = wants_remainder};
 	Datum divisor = term_value(term->args[1], rows[0]);
 
-	if (term_is_scalar(term->args[1]) && divisor > 1 && divisor <= PG_UINT32_MAX)
+	if (term_is_scalar(term->args[1]) && (int64) divisor > 1)
 	{
-		division.reciprocal = PG_UINT64_MAX / divisor + 1;
+		division.shift = pg_leftmost_one_pos64(divisor - 1);
+		division.reciprocal = (uint64) (((uint128) 1 << (64 + division.shift)) / divisor) + 1;
 		map_rows_tightly(term, rows, nrows, divide_by_reciprocal, &division);
 	}
 	else
-		map_rows(term, rows, nrows, divide, &division);
+		map_rows_tightly(term, rows, nrows, divide, &division);
 }
 
 static void
@@ -241,7 +241,7 @@ compare_unsigned(const void *variant, Datum a, Datum b, Datum *result)
 	return true;
 }
 
-DEFINE_SELECT(select_unsigned, compare_unsigned, int, term->variant);
+DEFINE_SELECT(select_unsigned, select_rows, compare_unsigned, int, term->variant);
 
 /* clang-format off */
 #define SIGNED_COMPARISONS(prefix) \

@@ -71,9 +71,8 @@ extern const Kernel *kernel_find(Oid function);
 /* Is "x op ANY (list)", or else "x op ALL (list)", a search for x's bits?  Accepts NULL. */
 extern bool kernel_suits_set(const Kernel *kernel, bool is_any);
 
-/* Call the term's own function for one row, or for each of several. */
+/* Call the term's own function for one row. */
 extern Datum call_row(Term *term, int row);
-extern void call_rows(Term *term, const RowIndex *rows, int nrows);
 
 /* "first" and "last" are the same argument if there is only one.  Returns false to decline. */
 typedef bool (*RowKernel)(const void *state, Datum first, Datum last, Datum *result);
@@ -84,23 +83,34 @@ outcome_passes(int variant, bool is_less, bool is_greater)
 	return (variant >> (1 + is_greater - is_less)) & 1;
 }
 
-/* The one loop.  Selects into "passed" if "selects", and otherwise fills the term's values. */
+/*
+ * The one loop.  Selects into "passed" if "selects", and otherwise fills the
+ * term's values.  A tight loop takes a dense selection and makes no call: it
+ * returns -1 if any row is declined.
+ */
 static pg_attribute_always_inline int
 kernel_loop(Term *term, const RowIndex *rows, int nrows, RowIndex *passed, RowKernel kernel,
-			const void *state, bool selects, bool is_dense, uint32 first_mask, uint32 last_mask)
+			const void *state, bool selects, bool is_tight, Size first_mask, Size last_mask)
 {
 	const Datum *first = term->args[0]->result.values;
 	const Datum *last = term->args[term->nargs - 1]->result.values;
+	const Datum scalar = last_mask == 0 ? last[0] : 0;
 	Datum *values = term->values;
 	Size npassed = 0;
 
+#pragma GCC unroll 2
 	for (Size i = 0; i < (Size) nrows; i++)
 	{
-		Size row = is_dense ? i : rows[i];
+		Size row = is_tight ? i : rows[i];
+		Datum second = is_tight && last_mask == 0 ? scalar : last[row & last_mask];
 		Datum result;
 
-		if (unlikely(!kernel(state, first[row & first_mask], last[row & last_mask], &result)))
+		if (unlikely(!kernel(state, first[row & first_mask], second, &result)))
+		{
+			if (is_tight)
+				return -1;
 			result = call_row(term, (int) row);
+		}
 		if (selects)
 		{
 			passed[npassed] = row;
@@ -112,21 +122,24 @@ kernel_loop(Term *term, const RowIndex *rows, int nrows, RowIndex *passed, RowKe
 	return (int) npassed;
 }
 
-/* "is_tight" adds loops for the common shapes, for kernels that take only a cycle or two. */
+/* "may_be_tight" adds loops for the common shapes, for kernels that take only a few cycles. */
 static pg_attribute_always_inline int
 kernel_run(Term *term, const RowIndex *rows, int nrows, RowIndex *passed, RowKernel kernel,
-		   const void *state, bool selects, bool is_tight)
+		   const void *state, bool selects, bool may_be_tight)
 {
 	uint32 first_mask = term->args[0]->row_mask;
 	uint32 last_mask = term->args[term->nargs - 1]->row_mask;
 
-	if (is_tight && first_mask != 0 && rows_are_dense(rows, nrows))
+	if (may_be_tight && first_mask != 0 && rows_are_dense(rows, nrows))
 	{
-		if (last_mask == 0)
-			return kernel_loop(term, rows, nrows, passed, kernel, state, selects, true,
-							   PG_UINT32_MAX, 0);
-		return kernel_loop(term, rows, nrows, passed, kernel, state, selects, true, PG_UINT32_MAX,
-						   PG_UINT32_MAX);
+		int npassed = last_mask == 0 ? kernel_loop(term, rows, nrows, passed, kernel, state,
+												   selects, true, SIZE_MAX, 0)
+									 : kernel_loop(term, rows, nrows, passed, kernel, state,
+												   selects, true, SIZE_MAX, SIZE_MAX);
+
+		if (npassed >= 0)
+			return npassed;
+		rows = all_rows; /* "passed" may have overwritten them */
 	}
 	return kernel_loop(term, rows, nrows, passed, kernel, state, selects, false, first_mask,
 					   last_mask);
@@ -167,11 +180,11 @@ select_rows_tightly(Term *term, const RowIndex *rows, int nrows, RowIndex *passe
 		loop(term, rows, nrows, row_kernel, &state); \
 	} \
 	extern int no_such_variable
-#define DEFINE_SELECT(name, row_kernel, StateType, initial_state) \
+#define DEFINE_SELECT(name, loop, row_kernel, StateType, initial_state) \
 	static int name(Term *term, const RowIndex *rows, int nrows, RowIndex *passed) \
 	{ \
 		StateType state = initial_state; \
-		return select_rows(term, rows, nrows, passed, row_kernel, &state); \
+		return loop(term, rows, nrows, passed, row_kernel, &state); \
 	} \
 	extern int no_such_variable
 /* clang-format on */

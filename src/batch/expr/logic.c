@@ -71,19 +71,22 @@ select_and(Term *term, const RowIndex *rows, int nrows, RowIndex *passed)
 static int
 select_or(Term *term, const RowIndex *rows, int nrows, RowIndex *passed)
 {
-	RowIndex room[BATCH_ROWS];
-	const RowIndex *failed = rows;
+	bool is_true[BATCH_ROWS] = {0};
+	RowIndex failed[BATCH_ROWS];
 	int nfailed = nrows;
 
 	for (int i = 0; i < term->nargs && nfailed > 0; i++)
 	{
+		const RowIndex *open = i == 0 ? rows : failed;
 		RowIndex matched[BATCH_ROWS];
-		int nmatched = term_select(term->args[i], failed, nfailed, matched);
+		int nmatched = term_select(term->args[i], open, nfailed, matched);
 
-		nfailed = rows_except(failed, nfailed, matched, nmatched, room);
-		failed = room;
+		for (int j = 0; j < nmatched; j++)
+			is_true[matched[j]] = true;
+		if (i + 1 < term->nargs)
+			nfailed = select_flagged(is_true, false, open, nfailed, failed);
 	}
-	return rows_except(rows, nrows, failed, nfailed, passed);
+	return select_flagged(is_true, true, rows, nrows, passed);
 }
 
 static int
@@ -119,6 +122,8 @@ predicate_term(Scope scope, List *args, TermEvaluate evaluate, TermSelect select
 {
 	Term *term = term_create(scope.owner, BOOLOID, term_compile_list(scope, args), evaluate);
 
+	for (int i = 0; i < term->nargs; i++)
+		term->args[i] = term_as_stored(term->args[i]);
 	term->select = select;
 	term->variant = variant;
 	return term;

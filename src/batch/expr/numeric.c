@@ -6,6 +6,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "common/int.h"
 
 #include "batch/decimal.h"
@@ -33,7 +34,8 @@ typedef enum Rounding
 static pg_attribute_always_inline bool
 read_decimal(Datum datum, Decimal *decimal)
 {
-	return decimal_from_numeric(datum, &decimal->value, &decimal->scale);
+	*decimal = (Decimal){decimal_value(datum), decimal_scale(datum)};
+	return decimal_is_unboxed(datum);
 }
 
 static pg_attribute_always_inline bool
@@ -56,11 +58,12 @@ scale_up(Decimal *decimal, int scale)
 static pg_attribute_always_inline bool
 read_aligned(Datum a, Datum b, Decimal *x, Decimal *y)
 {
+	int scale;
+
 	if (!read_decimal(a, x) || !read_decimal(b, y))
 		return false;
-	if (x->scale == y->scale)
-		return true;
-	return x->scale < y->scale ? scale_up(x, y->scale) : scale_up(y, x->scale);
+	scale = Max(x->scale, y->scale);
+	return scale_up(x, scale) && scale_up(y, scale);
 }
 
 static pg_attribute_always_inline bool
@@ -264,9 +267,9 @@ to_double(const void *unused, Datum a, Datum b, Datum *result)
 	return true;
 }
 
-DEFINE_SELECT(select_compare, compare, int, term->variant);
-DEFINE_MAP(map_add, map_rows, add, int, term->variant);
-DEFINE_MAP(map_multiply, map_rows, multiply, int, 0);
+DEFINE_SELECT(select_compare, select_rows_tightly, compare, int, term->variant);
+DEFINE_MAP(map_add, map_rows_tightly, add, int, term->variant);
+DEFINE_MAP(map_multiply, map_rows_tightly, multiply, int, 0);
 DEFINE_MAP(map_divide, map_rows, divide, Term *, term);
 DEFINE_MAP(map_modulo, map_rows, modulo, int, 0);
 DEFINE_MAP(map_change_sign, map_rows, change_sign, int, term->variant);
@@ -276,6 +279,43 @@ DEFINE_MAP(map_apply_typmod, map_rows, apply_typmod, int, 0);
 DEFINE_MAP(map_from_integer, map_rows_tightly, from_integer, int, 0);
 DEFINE_MAP(map_to_integer, map_rows, to_integer, int, term->type.length);
 DEFINE_MAP(map_to_double, map_rows, to_double, int, 0);
+
+static void
+evaluate_unboxing(Term *term, const RowIndex *rows, int nrows)
+{
+	const Term *stored = term->args[0];
+	RowIndex present[BATCH_ROWS];
+	Datum *values = term_begin_result(term);
+	const Datum *numerics;
+
+	if (!term_evaluate_args(term, rows, nrows))
+		return;
+	numerics = stored->result.values;
+	term->result.nulls = stored->result.nulls;
+	nrows = term_skip_nulls(stored, &rows, nrows, present);
+	for (int i = 0; i < nrows; i++)
+	{
+		Size row = rows[i];
+
+		values[row] = decimal_unbox(numerics[row]);
+	}
+}
+
+/* The kernels above take only unboxed numerics, so a stored one passes through this first. */
+Term *
+unboxing_term(Term *stored)
+{
+	if (stored->may_be_unboxed)
+		return stored;
+	return term_create(stored->owner, NUMERICOID, list_make1(stored), evaluate_unboxing);
+}
+
+/* Undo unboxing_term, for a reader that would not gain by it. */
+Term *
+term_as_stored(Term *term)
+{
+	return term->evaluate == evaluate_unboxing ? term->args[0] : term;
+}
 
 const Kernel numeric_kernels[] = {
 	COMPARISON_KERNELS(F_NUMERIC_, , 4, .select = select_compare),

@@ -81,7 +81,7 @@ skip_past(const char *from, const char *end, Bytes piece)
 		from = memchr(from, piece.data[0], end - from - piece.size + 1);
 		if (from == NULL)
 			break;
-		if (bytes_match(from, piece.data, piece.size))
+		if (bytes_begin(from, piece))
 			return from + piece.size;
 	}
 	return NULL;
@@ -94,6 +94,7 @@ matches(const Pattern *pattern, Bytes string)
 	Bytes suffix = pattern->pieces[pattern->npieces - 1];
 	const char *position;
 	const char *end;
+	bool is_framed;
 
 	if (pattern->npieces == 1)
 		return bytes_equal(string, prefix);
@@ -101,13 +102,10 @@ matches(const Pattern *pattern, Bytes string)
 		return false;
 	position = string.data + prefix.size;
 	end = string.data + string.size - suffix.size;
-	if (pattern->npieces == 2)
-		return bytes_match(string.data, prefix.data, prefix.size) &
-			   bytes_match(end, suffix.data, suffix.size);
+	is_framed = bytes_begin(string.data, prefix) & bytes_begin(end, suffix);
+	if (pattern->npieces == 2 || !is_framed)
+		return is_framed;
 
-	if (!bytes_match(string.data, prefix.data, prefix.size) ||
-		!bytes_match(end, suffix.data, suffix.size))
-		return false;
 	for (int i = 1; i < pattern->npieces - 1 && position != NULL; i++)
 		position = skip_past(position, end, pattern->pieces[i]);
 	return position != NULL;
@@ -151,11 +149,11 @@ starts_with(const void *unused, Datum a, Datum b, Datum *result)
 
 	if (!bytes_read(a, EQUALITY_BYTES, &string) || !bytes_read(b, EQUALITY_BYTES, &prefix))
 		return false;
-	*result = string.size >= prefix.size && bytes_match(string.data, prefix.data, prefix.size);
+	*result = string.size >= prefix.size && bytes_begin(string.data, prefix);
 	return true;
 }
 
-DEFINE_SELECT(select_starts_with, starts_with, int, 0);
+DEFINE_SELECT(select_starts_with, select_rows, starts_with, int, 0);
 
 /* clang-format off */
 #define LIKE(function, steps, flags) \

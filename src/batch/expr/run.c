@@ -67,32 +67,42 @@ begin_output(BatchExpr *expr)
 	arena_reset(&expr->output_values);
 }
 
+/* A result as the caller wants it; "must_copy" if the next slice will overwrite it. */
+static Datum
+output_value(BatchExpr *expr, const Term *root, Datum value, NumericForm form, bool must_copy)
+{
+	if (root->type.byval)
+		return value;
+	if (decimal_is_unboxed(value))
+		return form == NUMERICS_BOXED ? box_numeric(expr, value) : value;
+	return must_copy ? arena_copy(&expr->output_values, value, root->type.length) : value;
+}
+
 /* Copy a slice's results to the output; returns whether any of them is NULL. */
 static bool
-output_slice(BatchExpr *expr, const RowIndex *rows, int nrows, NumericForm form, bool is_last)
+output_slice(BatchExpr *expr, const Term *root, const RowIndex *rows, int nrows, NumericForm form,
+			 bool is_last)
 {
-	const Term root = *expr->root;
 	VectorBuffer *output = expr->output;
 	bool must_copy = !is_last && expr->computed_size > 0;
 	bool any_null = false;
+	bool has_previous = false;
+	Datum previous = 0;
+	Datum converted = 0;
 
+	/* A run of one value, as a scalar gives, is converted once. */
 	for (int i = 0; i < nrows; i++)
 	{
 		int row = rows[i];
-		bool is_null = term_is_null(&root, row);
-		Datum value = term_value(&root, row);
+		bool is_null = term_is_null(root, row);
 
-		if (!root.type.byval && !is_null)
+		if (!is_null && (!has_previous || term_value(root, row) != previous))
 		{
-			if (form == NUMERICS_UNBOXED)
-				value = decimal_unbox(value);
-			if (!decimal_is_unboxed(value))
-				value =
-					must_copy ? arena_copy(&expr->output_values, value, root.type.length) : value;
-			else if (form == NUMERICS_BOXED)
-				value = box_numeric(expr, value);
+			has_previous = true;
+			previous = term_value(root, row);
+			converted = output_value(expr, root, previous, form, must_copy);
 		}
-		output->values[row] = value;
+		output->values[row] = converted;
 		output->nulls[row] = is_null;
 		any_null |= is_null;
 	}
@@ -103,16 +113,13 @@ output_slice(BatchExpr *expr, const RowIndex *rows, int nrows, NumericForm form,
 static bool
 result_is_final(const Term *root, NumericForm form)
 {
-	if (term_is_scalar(root))
-		return false;
-
-	/* Calls unbox whatever fits; other terms may pass a column's values through. */
-	return form == NUMERICS_UNBOXED ? root->call != NULL : !root->may_be_unboxed;
+	return !term_is_scalar(root) && (form == NUMERICS_UNBOXED || !root->may_be_unboxed);
 }
 
 static bool
 run(BatchExpr *expr, const RowIndex *rows, int nrows, NumericForm form, Vector *result)
 {
+	Term *root = form == NUMERICS_UNBOXED ? expr->decimal_root : expr->root;
 	bool any_null = false;
 	int done = 0;
 
@@ -120,19 +127,19 @@ run(BatchExpr *expr, const RowIndex *rows, int nrows, NumericForm form, Vector *
 	{
 		int count = begin_slice(expr, nrows - done);
 
-		term_evaluate(expr->root, rows + done, count);
+		term_evaluate(root, rows + done, count);
 		if (expr->halt == HALT_UNSAFE)
 			return false;
 		if (!end_slice(expr, count))
 			continue;
-		if (count == nrows && nrows > 0 && result_is_final(expr->root, form))
+		if (count == nrows && nrows > 0 && result_is_final(root, form))
 		{
-			*result = expr->root->result;
+			*result = root->result;
 			return true;
 		}
 		if (done == 0)
 			begin_output(expr);
-		any_null |= output_slice(expr, rows + done, count, form, done + count == nrows);
+		any_null |= output_slice(expr, root, rows + done, count, form, done + count == nrows);
 		done += count;
 	} while (done < nrows);
 

@@ -7,10 +7,12 @@
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/pg_locale.h"
 
 #include "batch/expr/bytes.h"
 
 #define ASCII_CHARACTERS 127
+#define MAX_NEEDLE_SIZE 16
 
 bool
 has_bytewise_equality(Term *term)
@@ -54,6 +56,18 @@ typedef struct Comparison
 	int variant;
 } Comparison;
 
+/* A scalar of a few bytes as a table would hold it, header and all, seen as two words that may
+ * overlap. */
+typedef struct Needle
+{
+	Comparison comparison;
+	uint8 header;
+	Size width; /* of each word */
+	Size tail_offset;
+	uint64 head;
+	uint64 tail;
+} Needle;
+
 static pg_attribute_always_inline bool
 equals(const void *state, Datum a, Datum b, Datum *result)
 {
@@ -67,21 +81,90 @@ equals(const void *state, Datum a, Datum b, Datum *result)
 	return true;
 }
 
+/* Reads zeros in place of a value of another length, since a branch on that would be a guess. */
 static pg_attribute_always_inline bool
-compare_uuids(const void *variant, Datum a, Datum b, Datum *result)
+equals_needle(const void *state, Datum a, Datum b, Datum *result)
 {
-	int order = memcmp(DatumGetPointer(a), DatumGetPointer(b), UUID_LEN);
+	static const char zeros[MAX_NEEDLE_SIZE];
+	const Needle *needle = state;
+	const char *choices[] = {zeros, DatumGetPointer(a)};
+	const char *value = DatumGetPointer(a);
+	uint64 difference;
 
-	*result = outcome_passes(*(const int *) variant, (order < 0), (order > 0));
+	if (unlikely(!VARATT_IS_1B(value) || VARATT_IS_1B_E(value)))
+		return equals(&needle->comparison, a, b, result);
+	value = choices[(uint8) value[0] == needle->header];
+	difference = (bytes_load(value, needle->width) ^ needle->head) |
+				 (bytes_load(value + needle->tail_offset, needle->width) ^ needle->tail);
+	*result = (difference == 0) == (needle->comparison.variant == IF_EQUAL);
 	return true;
 }
 
-DEFINE_SELECT(select_equal_bytes, equals, Comparison,
-			  ((Comparison){EQUALITY_BYTES, term->variant}));
-DEFINE_SELECT(select_equal_padded, equals, Comparison,
+static pg_attribute_always_inline int
+select_needle(Term *term, const RowIndex *rows, int nrows, RowIndex *passed, Bytes scalar,
+			  Size width)
+{
+	Needle needle = {.comparison = {EQUALITY_BYTES, term->variant},
+					 .width = width,
+					 .tail_offset = VARHDRSZ_SHORT + scalar.size - width};
+	char stored[MAX_NEEDLE_SIZE];
+
+	SET_VARSIZE_1B(stored, VARHDRSZ_SHORT + scalar.size);
+	memcpy(VARDATA_1B(stored), scalar.data, scalar.size);
+	needle.header = (uint8) stored[0];
+	needle.head = bytes_load(stored, width);
+	needle.tail = bytes_load(stored + needle.tail_offset, width);
+	return select_rows(term, rows, nrows, passed, equals_needle, &needle);
+}
+
+static int
+select_equal_bytes(Term *term, const RowIndex *rows, int nrows, RowIndex *passed)
+{
+	Comparison comparison = {EQUALITY_BYTES, term->variant};
+	Bytes scalar;
+
+	if (!term_is_scalar(term->args[1]) ||
+		!bytes_read(term_value(term->args[1], 0), EQUALITY_BYTES, &scalar) || scalar.size == 0 ||
+		scalar.size >= MAX_NEEDLE_SIZE)
+		return select_rows_tightly(term, rows, nrows, passed, equals, &comparison);
+	if (VARHDRSZ_SHORT + scalar.size >= 8)
+		return select_needle(term, rows, nrows, passed, scalar, 8);
+	if (VARHDRSZ_SHORT + scalar.size >= 4)
+		return select_needle(term, rows, nrows, passed, scalar, 4);
+	return select_needle(term, rows, nrows, passed, scalar, 2);
+}
+
+DEFINE_SELECT(select_equal_padded, select_rows, equals, Comparison,
 			  ((Comparison){EQUALITY_PADDED, term->variant}));
-DEFINE_SELECT(select_equal_uuids, equals, Comparison, ((Comparison){EQUALITY_UUID, term->variant}));
-DEFINE_SELECT(select_uuid_order, compare_uuids, int, term->variant);
+DEFINE_SELECT(select_equal_uuids, select_rows, equals, Comparison,
+			  ((Comparison){EQUALITY_UUID, term->variant}));
+
+static bool
+sorts_bytewise(Term *term)
+{
+	return OidIsValid(term->call->fncollation) && collation_sorts_bytewise(term->call->fncollation);
+}
+
+static pg_attribute_always_inline bool
+compare(const void *state, Datum a, Datum b, Datum *result)
+{
+	const Comparison *comparison = state;
+	Bytes x;
+	Bytes y;
+	int64 order;
+
+	if (!bytes_read(a, comparison->form, &x) || !bytes_read(b, comparison->form, &y))
+		return false;
+	order = memcmp(x.data, y.data, Min(x.size, y.size));
+	order = order != 0 ? order : (int64) x.size - (int64) y.size;
+	*result = outcome_passes(comparison->variant, (order < 0), (order > 0));
+	return true;
+}
+
+DEFINE_SELECT(select_text_order, select_rows, compare, Comparison,
+			  ((Comparison){EQUALITY_BYTES, term->variant}));
+DEFINE_SELECT(select_uuid_order, select_rows, compare, Comparison,
+			  ((Comparison){EQUALITY_UUID, term->variant}));
 
 /* Lengths */
 
@@ -210,6 +293,7 @@ const Kernel string_kernels[] = {
 					 .equality = EQUALITY_PADDED),
 	EQUALITY_KERNELS(F_BYTEA, , 3, .select = select_equal_bytes, .equality = EQUALITY_BYTES),
 	EQUALITY_KERNELS(F_UUID_, , 2, .select = select_equal_uuids, .equality = EQUALITY_UUID),
+	ORDER_KERNELS(F_TEXT_, , 5, .select = select_text_order, .prepare = sorts_bytewise),
 	ORDER_KERNELS(F_UUID_, , 4, .select = select_uuid_order),
 	{F_OCTET_LENGTH_TEXT, 2, .map = map_count_bytes},
 	{F_OCTET_LENGTH_BPCHAR, 2, .map = map_count_bytes},

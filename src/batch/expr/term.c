@@ -231,7 +231,7 @@ term_fill(Term *term, Datum value, const RowIndex *rows, int nrows)
 	}
 }
 
-static int
+int
 select_flagged(const bool *flags, bool wanted, const RowIndex *rows, int nrows, RowIndex *passed)
 {
 	int npassed = 0;
@@ -255,6 +255,18 @@ term_select_nulls(const Term *term, bool wanted, const RowIndex *rows, int nrows
 	return select_flagged(term->result.nulls, wanted, rows, nrows, passed);
 }
 
+/* Narrow *rows to those whose latest result is not NULL, using "room" if any may be. */
+int
+term_skip_nulls(const Term *term, const RowIndex **rows, int nrows, RowIndex *room)
+{
+	if (term->result.nulls != NULL)
+	{
+		nrows = term_select_nulls(term, false, *rows, nrows, room);
+		*rows = room;
+	}
+	return nrows;
+}
+
 /* "rest" may be either of the inputs. */
 int
 rows_except(const RowIndex *rows, int nrows, const RowIndex *removed, int nremoved, RowIndex *rest)
@@ -275,7 +287,8 @@ term_alloc_value(Term *term, Size size)
 {
 	BatchExpr *owner = term->owner;
 
-	owner->computed_size += size;
+	/* Evaluating fewer rows would not make a scalar smaller. */
+	owner->computed_size += term_is_scalar(term) ? 1 : size;
 	if (unlikely(owner->computed_size > owner->computed_limit))
 		owner->halt = HALT_TOO_BIG;
 	return arena_alloc(&owner->computed, size);

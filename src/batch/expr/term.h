@@ -48,6 +48,7 @@ struct Term
 	/* For calls */
 	FunctionCallInfo call;
 	const struct Kernel *kernel;
+	int batches_to_skip; /* before looking for repeated arguments again */
 
 	/* Each kind of term, or kernel, gives these its own meaning. */
 	int variant;
@@ -64,6 +65,7 @@ typedef enum Halt
 struct BatchExpr
 {
 	Term *root;
+	Term *decimal_root; /* the same, but unboxing a stored numeric */
 	EState *estate;
 	MemoryContext context;
 	ExprContext *econtext; /* created on first use; its memory is reset after every row */
@@ -109,6 +111,9 @@ extern bool *term_result_nulls(Term *term);
 extern void term_fill(Term *term, Datum value, const RowIndex *rows, int nrows);
 extern int term_select_nulls(const Term *term, bool wanted, const RowIndex *rows, int nrows,
 							 RowIndex *passed);
+extern int term_skip_nulls(const Term *term, const RowIndex **rows, int nrows, RowIndex *room);
+extern int select_flagged(const bool *flags, bool wanted, const RowIndex *rows, int nrows,
+						  RowIndex *passed);
 extern int rows_except(const RowIndex *rows, int nrows, const RowIndex *removed, int nremoved,
 					   RowIndex *rest);
 
@@ -132,6 +137,14 @@ extern Term *coalesce_term(Scope scope, CoalesceExpr *expr);
 extern Term *nullif_term(Scope scope, NullIfExpr *expr);
 extern Term *min_max_term(Scope scope, MinMaxExpr *expr);
 extern Term *in_list_term(Scope scope, ScalarArrayOpExpr *expr);
+
+/* numeric.c */
+extern Term *unboxing_term(Term *stored);
+extern Term *term_as_stored(Term *term);
+
+/* repeats.c */
+extern void compute_without_repeats(Term *term, const RowIndex *rows, int nrows,
+									TermEvaluate compute);
 
 /* logic.c */
 extern int logic_absorb(Term *term, const Term *operand, bool decisive, const RowIndex *rows,
