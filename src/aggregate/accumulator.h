@@ -32,7 +32,7 @@ typedef enum Diet
 	TAKES_ROWS,		/* their groups */
 	TAKES_NULLS,	/* the groups of those whose argument is NULL */
 	TAKES_VALUES,	/* the groups and arguments of the others */
-	TAKES_DECIMALS, /* the same, but a numeric may be unboxed */
+	TAKES_DECIMALS, /* the same, but a numeric may be unboxed or wide */
 	TAKES_ARGUMENTS /* their groups and all of their arguments */
 } Diet;
 

@@ -137,7 +137,7 @@ kept_offer(Cells cells, uint32 group, Datum value, Order order, bool greatest)
 	else
 	{
 		*tag = KEPT_IN_VALUE;
-		cells_keep_value(cells, group, value);
+		cells_keep_value(cells, group, order == ORDER_NUMERIC ? decimal_box(value) : value);
 	}
 }
 

@@ -27,7 +27,6 @@ enum
  */
 #define SCALE_BITS 8
 #define SCALE_MASK ((1 << SCALE_BITS) - 1)
-#define SCALED_SUM_LIMIT ((int128) 1 << 116)
 
 static void
 bigint_out_of_range(void)
@@ -176,12 +175,6 @@ int128_sum_result(Cells cells, uint32 group)
 	return NumericGetDatum(decimal_to_numeric(sum, 0));
 }
 
-typedef struct Scaled
-{
-	int128 value;
-	int scale;
-} Scaled;
-
 static inline Scaled
 scaled_from_cells(Datum low, Datum carries)
 {
@@ -202,10 +195,17 @@ scaled_multiply(int128 *value, int64 factor)
 
 	if (factor == 1)
 		return true;
-	if (magnitude >= (SCALED_SUM_LIMIT >> 63) && magnitude >= SCALED_SUM_LIMIT / factor)
+	if (magnitude >= (SCALED_LIMIT >> 63) && magnitude >= SCALED_LIMIT / factor)
 		return false;
 	*value *= factor;
 	return true;
+}
+
+static inline bool
+scaled_shift(int128 *value, int places)
+{
+	return scaled_multiply(value, powers_of_ten[places / 2]) &&
+		   scaled_multiply(value, powers_of_ten[places - places / 2]);
 }
 
 static void
@@ -227,9 +227,9 @@ scaled_add_narrow(int64 *low, Datum *carries, int64 value, int scale)
 	int gap = (int) (*carries & SCALE_MASK) - scale;
 	int64 sum;
 
-	if (unlikely(gap < 0))
+	if (unlikely(gap < 0 || gap > DECIMAL_MAX_SCALE))
 	{
-		if (*low != 0 || *carries > SCALE_MASK)
+		if (gap > 0 || *low != 0 || *carries > SCALE_MASK)
 			return false;
 		*low = value;
 		*carries = scale;
@@ -251,14 +251,13 @@ scaled_add(Cells cells, uint32 group, Scaled term, int64 weight)
 	int scale = Max(sum.scale, term.scale);
 	int128 addend = term.value;
 
-	if (!scaled_multiply(&addend, weight) ||
-		!scaled_multiply(&addend, powers_of_ten[scale - term.scale]))
+	if (!scaled_multiply(&addend, weight) || !scaled_shift(&addend, scale - term.scale))
 	{
 		remainder_add(cells, group, scaled_to_numeric(term), weight);
 		return;
 	}
-	if (!scaled_multiply(&sum.value, powers_of_ten[scale - sum.scale]) ||
-		sum.value >= SCALED_SUM_LIMIT || sum.value <= -SCALED_SUM_LIMIT)
+	if (!scaled_shift(&sum.value, scale - sum.scale) || sum.value >= SCALED_LIMIT ||
+		sum.value <= -SCALED_LIMIT)
 	{
 		remainder_add(cells, group, scaled_to_numeric(scaled_from_cells(*low, *carries)), 1);
 		sum.value = 0;
@@ -271,11 +270,10 @@ scaled_add(Cells cells, uint32 group, Scaled term, int64 weight)
 static pg_noinline void
 numeric_sum_add(Cells cells, uint32 group, Datum numeric)
 {
-	int64 value;
-	int scale;
+	Scaled term;
 
-	if (decimal_from_numeric(numeric, &value, &scale))
-		scaled_add(cells, group, (Scaled){value, scale}, 1);
+	if (decimal_read(numeric, &term))
+		scaled_add(cells, group, term, 1);
 	else
 		remainder_add(cells, group, numeric, 1);
 }

@@ -7,14 +7,13 @@
  */
 #include "postgres.h"
 
-#include "common/int.h"
-
 #include "batch/decimal.h"
 
 /* 39 decimal digits, and up to three more that pad the fraction */
 #define MAX_STORED_DIGITS 11
 
-/* A larger first digit could overflow the fixed-point sum. */
+/* A larger first digit could overflow 128 bits, or a shape's fixed-point sum. */
+#define MAX_READ_EXPONENT 34
 #define MAX_SHAPE_EXPONENT 10
 
 const int64 powers_of_ten[DECIMAL_MAX_SCALE + 1] = {
@@ -42,14 +41,66 @@ const int64 powers_of_ten[DECIMAL_MAX_SCALE + 1] = {
 /* No numeric's prefix is zero, so this starts empty. */
 NumericShape numeric_shapes[1 << SHAPE_SLOT_BITS];
 
-/* "exponent" is the power of ten that the first digit stands for in the scaled integer. */
-static void
-learn_shape(const char *numeric, int ndigits, int exponent, int scale, bool is_negative)
+static inline int
+count_digits(const char *numeric)
 {
-	NumericShape shape = {.prefix = numeric_prefix(numeric), .scale = scale};
-	int64 one = (is_negative ? -1 : 1) * (INT64CONST(1) << SHAPE_FRACTION_BITS);
+	return (int) (VARSIZE_ANY_EXHDR(numeric) / sizeof(uint16)) - 1;
+}
 
-	for (int i = 0; i < ndigits; i++, exponent -= STORED_BASE_DIGITS)
+static inline int
+stored_scale(uint32 header)
+{
+	return (int) (header >> STORED_SCALE_SHIFT) & STORED_SCALE_MASK;
+}
+
+/* The power of ten that the first digit stands for in the scaled integer. */
+static inline int
+first_exponent(uint32 header)
+{
+	return STORED_BASE_DIGITS * ((int8) (header << 1) >> 1) + stored_scale(header);
+}
+
+bool
+decimal_read_stored(Datum datum, Scaled *number)
+{
+	const char *numeric = DatumGetPointer(datum);
+	uint32 header;
+	int exponent;
+	int128 value = 0;
+
+	if (!varlena_is_plain(numeric))
+		return false;
+	header = stored_word(VARDATA_ANY(numeric), 0);
+	exponent = first_exponent(header);
+	if ((header & STORED_FORM_MASK) != STORED_FORM_SHORT || exponent > MAX_READ_EXPONENT)
+		return false;
+
+	/* The last digit may be padded with zeros beyond the scale. */
+	for (int i = 1; i <= count_digits(numeric); i++, exponent -= STORED_BASE_DIGITS)
+	{
+		uint32 digit = stored_word(VARDATA_ANY(numeric), i);
+
+		if (exponent <= -STORED_BASE_DIGITS)
+			return false;
+		value += exponent >= 0 ? digit * wide_power_of_ten(exponent)
+							   : digit / (uint32) powers_of_ten[-exponent];
+	}
+	*number = (Scaled){(header & STORED_NEGATIVE) ? -value : value, stored_scale(header)};
+	return scaled_fits(*number);
+}
+
+static void
+learn_shape(const char *numeric)
+{
+	uint32 header = stored_word(VARDATA_ANY(numeric), 0);
+	int exponent = first_exponent(header);
+	int64 one = ((header & STORED_NEGATIVE) ? -1 : 1) * (INT64CONST(1) << SHAPE_FRACTION_BITS);
+	NumericShape shape = {.prefix = numeric_prefix(numeric), .scale = stored_scale(header)};
+
+	if (!VARATT_IS_1B(numeric) || count_digits(numeric) > SHAPE_DIGITS ||
+		exponent > MAX_SHAPE_EXPONENT)
+		return;
+	for (int i = 0; i < count_digits(numeric); i++, exponent -= STORED_BASE_DIGITS)
 	{
 		shape.offsets[i] = VARHDRSZ_SHORT + sizeof(uint16) * (i + 1);
 		shape.factors[i] =
@@ -61,45 +112,12 @@ learn_shape(const char *numeric, int ndigits, int exponent, int scale, bool is_n
 Datum
 decimal_unbox_any(Datum numeric)
 {
-	const char *words = DatumGetPointer(numeric);
-	int ndigits;
-	uint32 header;
-	int scale;
-	int first_exponent;
-	int64 value = 0;
+	Scaled number;
 
-	if (!varlena_is_plain(words))
+	if (!decimal_read_stored(numeric, &number) || !scaled_can_be_unboxed(number))
 		return numeric;
-	ndigits = (int) (VARSIZE_ANY_EXHDR(words) / sizeof(uint16)) - 1;
-	words = VARDATA_ANY(words);
-	header = stored_word(words, 0);
-	scale = (int) (header >> STORED_SCALE_SHIFT) & STORED_SCALE_MASK;
-	if ((header & STORED_FORM_MASK) != STORED_FORM_SHORT || scale > DECIMAL_MAX_SCALE)
-		return numeric;
-
-	/* The power of ten that each digit stands for in the scaled integer; the last may be padded. */
-	first_exponent = STORED_BASE_DIGITS * ((int8) (header << 1) >> 1) + scale;
-	for (int i = 0; i < ndigits; i++)
-	{
-		int exponent = first_exponent - STORED_BASE_DIGITS * i;
-		int64 part = stored_word(words, i + 1);
-
-		if (exponent > DECIMAL_MAX_SCALE || exponent <= -STORED_BASE_DIGITS)
-			return numeric;
-		if (exponent < 0)
-			part = (uint32) part / (uint32) powers_of_ten[-exponent];
-		else if (pg_mul_s64_overflow(part, powers_of_ten[exponent], &part) ||
-				 part > DECIMAL_MAX_VALUE)
-			return numeric;
-		value += part;
-	}
-	if (value > DECIMAL_MAX_VALUE)
-		return numeric;
-	if (VARATT_IS_1B(DatumGetPointer(numeric)) && ndigits <= SHAPE_DIGITS &&
-		first_exponent <= MAX_SHAPE_EXPONENT)
-		learn_shape(DatumGetPointer(numeric), ndigits, first_exponent, scale,
-					header & STORED_NEGATIVE);
-	return decimal_pack((header & STORED_NEGATIVE) ? -value : value, scale);
+	learn_shape(DatumGetPointer(numeric));
+	return decimal_pack((int64) number.value, number.scale);
 }
 
 /* Remove and return the remainder.  128-bit division is a slow call, so avoid it when possible. */

@@ -7,7 +7,9 @@
  * two equal numerics, one may fit and the other not.
  *
  * An "unboxed" decimal is one that is packed into a Datum.  Its top bit is set,
- * so it is never a pointer; five bits of scale and 58 of value follow.
+ * so it is never a pointer; five bits of scale and 58 of value follow.  A "wide"
+ * one has the next bit set instead, and points to a Scaled.  Only
+ * batch_expr_eval_decimal hands out either kind.
  */
 #ifndef SKEWJOIN_DECIMAL_H
 #define SKEWJOIN_DECIMAL_H
@@ -19,6 +21,10 @@
 #define DECIMAL_MAX_SCALE 18
 #define DECIMAL_VALUE_BITS 58
 #define DECIMAL_MAX_VALUE ((INT64CONST(1) << (DECIMAL_VALUE_BITS - 1)) - 1)
+
+#define DECIMAL_WIDE_TAG (UINT64CONST(1) << 62)
+#define SCALED_MAX_SCALE (2 * DECIMAL_MAX_SCALE)
+#define SCALED_LIMIT ((int128) 1 << 116)
 
 /* Room for any numeric that decimal_write makes, header included. */
 #define DECIMAL_NUMERIC_SIZE 32
@@ -32,6 +38,12 @@
 #define STORED_WEIGHT_MASK 0x7F /* two's complement */
 #define STORED_BASE 10000
 #define STORED_BASE_DIGITS 4
+
+typedef struct Scaled
+{
+	int128 value;
+	int scale;
+} Scaled;
 
 #define SHAPE_DIGITS 3
 #define SHAPE_FRACTION_BITS 16
@@ -53,6 +65,9 @@ typedef struct NumericShape
 extern NumericShape numeric_shapes[1 << SHAPE_SLOT_BITS];
 extern const int64 powers_of_ten[DECIMAL_MAX_SCALE + 1];
 
+/* Read a numeric where it lies; false if it is NaN, infinite, toasted or fails scaled_fits. */
+extern bool decimal_read_stored(Datum numeric, Scaled *number);
+
 /* The general case of decimal_unbox, which also learns the shape. */
 extern Datum decimal_unbox_any(Datum numeric);
 
@@ -68,10 +83,43 @@ decimal_is_unboxed(Datum datum)
 	return (int64) datum < 0;
 }
 
+/* Is it an ordinary numeric Datum, neither unboxed nor wide? */
+static inline bool
+decimal_is_stored(Datum datum)
+{
+	return datum < DECIMAL_WIDE_TAG;
+}
+
+static inline Datum
+decimal_wide(const Scaled *number)
+{
+	return PointerGetDatum(number) | DECIMAL_WIDE_TAG;
+}
+
+static inline bool
+scaled_fits(Scaled number)
+{
+	return number.value < SCALED_LIMIT && number.value > -SCALED_LIMIT &&
+		   number.scale <= SCALED_MAX_SCALE;
+}
+
+/* For exponents up to SCALED_MAX_SCALE. */
+static inline int128
+wide_power_of_ten(int exponent)
+{
+	return (int128) powers_of_ten[exponent / 2] * powers_of_ten[exponent - exponent / 2];
+}
+
 static inline bool
 decimal_fits(int64 value, int scale)
 {
 	return value >= -DECIMAL_MAX_VALUE && value <= DECIMAL_MAX_VALUE && scale <= DECIMAL_MAX_SCALE;
+}
+
+static inline bool
+scaled_can_be_unboxed(Scaled number)
+{
+	return number.value == (int64) number.value && decimal_fits((int64) number.value, number.scale);
 }
 
 /* The arguments must pass decimal_fits. */
@@ -96,13 +144,40 @@ decimal_scale(Datum unboxed)
 	return (int) (unboxed << 1 >> (DECIMAL_VALUE_BITS + 1));
 }
 
-/* An ordinary numeric Datum from one that may be unboxed; allocates only if it is. */
+/* The number in a decimal that is unboxed or wide. */
+static inline Scaled
+decimal_scaled(Datum datum)
+{
+	if (decimal_is_unboxed(datum))
+		return (Scaled){decimal_value(datum), decimal_scale(datum)};
+	return *(const Scaled *) DatumGetPointer(datum ^ DECIMAL_WIDE_TAG);
+}
+
+/* Read a numeric in any of the three forms; fails as decimal_read_stored does. */
+static pg_attribute_always_inline bool
+decimal_read(Datum datum, Scaled *number)
+{
+	Scaled stored; /* apart, so that the caller's can stay in registers */
+
+	if (likely(!decimal_is_stored(datum)))
+		*number = decimal_scaled(datum);
+	else if (decimal_read_stored(datum, &stored))
+		*number = stored;
+	else
+		return false;
+	return true;
+}
+
+/* An ordinary numeric Datum from any form; allocates only if it was not one. */
 static inline Datum
 decimal_box(Datum datum)
 {
-	if (!decimal_is_unboxed(datum))
+	Scaled number;
+
+	if (decimal_is_stored(datum))
 		return datum;
-	return NumericGetDatum(decimal_to_numeric(decimal_value(datum), decimal_scale(datum)));
+	number = decimal_scaled(datum);
+	return NumericGetDatum(decimal_to_numeric(number.value, number.scale));
 }
 
 static pg_attribute_always_inline uint32
@@ -126,7 +201,7 @@ numeric_shape_slot(uint32 prefix)
 	return &numeric_shapes[prefix * 0x9E3779B1 >> (32 - SHAPE_SLOT_BITS)];
 }
 
-/* The numeric unboxed if it fits, and otherwise as it was: NaN, infinite, toasted or too long. */
+/* A stored numeric unboxed if it fits, and otherwise as it was. */
 static pg_attribute_always_inline Datum
 decimal_unbox(Datum datum)
 {
@@ -143,15 +218,15 @@ decimal_unbox(Datum datum)
 	return decimal_pack(sum >> SHAPE_FRACTION_BITS, shape->scale);
 }
 
-/* Read a numeric, unboxed or not; false if it does not fit. */
+/* Read a stored numeric; false if it cannot be unboxed. */
 static pg_attribute_always_inline bool
 decimal_from_numeric(Datum numeric, int64 *value, int *scale)
 {
-	if (!decimal_is_unboxed(numeric))
-		numeric = decimal_unbox(numeric);
-	*value = decimal_value(numeric);
-	*scale = decimal_scale(numeric);
-	return decimal_is_unboxed(numeric);
+	Datum unboxed = decimal_unbox(numeric);
+
+	*value = decimal_value(unboxed);
+	*scale = decimal_scale(unboxed);
+	return decimal_is_unboxed(unboxed);
 }
 
 #endif /* SKEWJOIN_DECIMAL_H */

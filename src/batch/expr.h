@@ -42,8 +42,8 @@ extern bool batch_expr_try(BatchExpr *expr, const Batch *batch, const RowIndex *
 						   Vector *result);
 
 /*
- * Evaluate a numeric expression, leaving results that fit as the scaled
- * integers of decimal.h, not as pointers.
+ * Evaluate a numeric expression, leaving results that fit as the unboxed or
+ * wide decimals of decimal.h.
  */
 extern Vector batch_expr_eval_decimal(BatchExpr *expr, const Batch *batch, const RowIndex *rows,
 									  int nrows);

@@ -92,6 +92,12 @@ invoke(Term *term, int row)
 Datum
 call_row(Term *term, int row)
 {
+	Datum result;
+
+	if (term->kernel->retry != NULL &&
+		term->kernel->retry(term, term_value(term->args[0], row),
+							term_value(term->args[term->nargs - 1], row), &result))
+		return result;
 	return may_call(term) ? invoke(term, row) : 0;
 }
 

@@ -33,8 +33,10 @@ typedef struct Kernel
 	int steps;		  /* rough cost of a row, where adding two integers is 1 */
 	TermEvaluate map; /* fills term->values; a kernel has either this or "select" */
 	TermSelect select;
-	bool (*prepare)(Term *term); /* optional; false if this call is not one for the kernel */
-	int variant;				 /* the term's initial variant */
+	bool (*retry)(Term *term, Datum first, Datum last,
+				  Datum *result); /* optional, for a declined row */
+	bool (*prepare)(Term *term);  /* optional; false if this call is not one for the kernel */
+	int variant;				  /* the term's initial variant */
 	EqualityForm equality;
 } Kernel;
 
@@ -71,7 +73,7 @@ extern const Kernel *kernel_find(Oid function);
 /* Is "x op ANY (list)", or else "x op ALL (list)", a search for x's bits?  Accepts NULL. */
 extern bool kernel_suits_set(const Kernel *kernel, bool is_any);
 
-/* Call the term's own function for one row. */
+/* Compute a row that the kernel declined, in the end by the term's own function. */
 extern Datum call_row(Term *term, int row);
 
 /* "first" and "last" are the same argument if there is only one.  Returns false to decline. */

@@ -9,11 +9,7 @@
 #include "catalog/pg_type.h"
 #include "common/int.h"
 
-#include "batch/decimal.h"
-#include "batch/expr/kernel.h"
-
-/* A quotient is given at least this many significant digits. */
-#define QUOTIENT_DIGITS 16
+#include "batch/expr/numeric.h"
 
 #define MAX_EXACT_IN_DOUBLE (INT64CONST(1) << 53)
 
@@ -132,70 +128,10 @@ modulo(const void *unused, Datum a, Datum b, Datum *result)
 		   decimal_result(x.value % y.value, x.scale, result);
 }
 
-static inline uint64
-magnitude_of(int64 value)
-{
-	return value < 0 ? -(uint64) value : (uint64) value;
-}
-
-/* The leading digit in base 10,000, and the power of that base which it stands for. */
-static inline uint64
-leading_digit(Decimal decimal, int *weight)
-{
-	int padding = -decimal.scale & (STORED_BASE_DIGITS - 1);
-	uint64 digit = magnitude_of(decimal.value);
-
-	/* The last digit is padded with zeros on the right, unless it can simply be dropped. */
-	*weight = digit == 0 ? 0 : -(decimal.scale + padding) / STORED_BASE_DIGITS;
-	if (digit < (uint64) powers_of_ten[STORED_BASE_DIGITS - padding])
-		return digit * powers_of_ten[padding];
-	digit /= powers_of_ten[STORED_BASE_DIGITS - padding];
-	++*weight;
-	for (; digit >= STORED_BASE; digit /= STORED_BASE)
-		++*weight;
-	return digit;
-}
-
-/* PostgreSQL's choice, which rests on an estimate of the quotient's size from leading digits. */
-static inline int
-quotient_scale(Decimal x, Decimal y)
-{
-	int x_weight;
-	int y_weight;
-	bool is_smaller = leading_digit(x, &x_weight) <= leading_digit(y, &y_weight);
-	int scale = QUOTIENT_DIGITS - (x_weight - y_weight - is_smaller) * STORED_BASE_DIGITS;
-
-	return Max(scale, Max(x.scale, y.scale));
-}
-
-/* Quotients are seldom short enough to be unboxed, so the state is the term that holds them. */
 static pg_attribute_always_inline bool
-divide(const void *state, Datum a, Datum b, Datum *result)
+divide(const void *term, Datum a, Datum b, Datum *result)
 {
-	Decimal x;
-	Decimal y;
-	int scale;
-	int places;
-	uint128 dividend;
-	int128 quotient;
-
-	if (!read_decimal(a, &x) || !read_decimal(b, &y) || y.value == 0)
-		return false;
-	scale = quotient_scale(x, y);
-	places = scale - x.scale + y.scale;
-	if (places > 2 * DECIMAL_MAX_SCALE ||
-		__builtin_mul_overflow((uint128) magnitude_of(x.value) * powers_of_ten[places / 2],
-							   (uint128) powers_of_ten[places - places / 2], &dividend) ||
-		dividend >> 126 != 0)
-		return false;
-
-	quotient = (int128) ((dividend + magnitude_of(y.value) / 2) / magnitude_of(y.value));
-	if ((x.value < 0) != (y.value < 0))
-		quotient = -quotient;
-	if (quotient != (int64) quotient || !decimal_result((int64) quotient, scale, result))
-		*result = NumericGetDatum(decimal_write(
-			quotient, scale, term_alloc_value(*(Term *const *) state, DECIMAL_NUMERIC_SIZE)));
-	return true;
+	return wide_divide(*(Term *const *) term, a, b, result);
 }
 
 /* "takes_magnitude" is 1 for abs, and 0 for negation. */
@@ -225,17 +161,14 @@ round_to_whole(const void *rounding, Datum a, Datum unused, Datum *result)
 	return round_to_places(rounding, a, 0, result);
 }
 
-/* The cast to numeric(precision, scale).  A negative scale looks like a large one here. */
+/* The cast to numeric(precision, scale). */
 static pg_attribute_always_inline bool
 apply_typmod(const void *unused, Datum a, Datum typmod, Datum *result)
 {
 	Rounding rounding = ROUND_NEAREST;
-	Datum precision = (typmod - VARHDRSZ) >> 16;
 
-	return (int64) typmod >= VARHDRSZ &&
-		   round_to_places(&rounding, a, (typmod - VARHDRSZ) & 0xFFFF, result) &&
-		   magnitude_of(decimal_value(*result)) <
-			   (uint64) powers_of_ten[Min(precision, DECIMAL_MAX_SCALE)];
+	return round_to_places(&rounding, a, typmod_scale(typmod), result) &&
+		   fits_typmod(*result, typmod);
 }
 
 static pg_attribute_always_inline bool
@@ -261,7 +194,7 @@ to_double(const void *unused, Datum a, Datum b, Datum *result)
 {
 	Decimal x;
 
-	if (!read_decimal(a, &x) || magnitude_of(x.value) > MAX_EXACT_IN_DOUBLE)
+	if (!read_decimal(a, &x) || llabs(x.value) > MAX_EXACT_IN_DOUBLE)
 		return false;
 	*result = Float8GetDatum((double) x.value / (double) powers_of_ten[x.scale]);
 	return true;
@@ -318,22 +251,23 @@ term_as_stored(Term *term)
 }
 
 const Kernel numeric_kernels[] = {
-	COMPARISON_KERNELS(F_NUMERIC_, , 4, .select = select_compare),
-	{F_NUMERIC_ADD, 4, .map = map_add, .variant = 1},
-	{F_NUMERIC_SUB, 4, .map = map_add, .variant = -1},
-	{F_NUMERIC_MUL, 4, .map = map_multiply},
+	COMPARISON_KERNELS(F_NUMERIC_, , 4, .select = select_compare, .retry = wide_compare),
+	{F_NUMERIC_ADD, 4, .map = map_add, .retry = wide_add, .variant = 1},
+	{F_NUMERIC_SUB, 4, .map = map_add, .retry = wide_add, .variant = -1},
+	{F_NUMERIC_MUL, 4, .map = map_multiply, .retry = wide_multiply},
 	{F_NUMERIC_DIV, 20, .map = map_divide},
 	{F_NUMERIC_MOD, 6, .map = map_modulo},
 	{F_MOD_NUMERIC_NUMERIC, 6, .map = map_modulo},
 	{F_NUMERIC_UMINUS, 3, .map = map_change_sign, .variant = false},
 	{F_NUMERIC_ABS, 3, .map = map_change_sign, .variant = true},
 	{F_ABS_NUMERIC, 3, .map = map_change_sign, .variant = true},
-	{F_ROUND_NUMERIC_INT4, 5, .map = map_round_to_places, .variant = ROUND_NEAREST},
+	{F_ROUND_NUMERIC_INT4, 5, .map = map_round_to_places, .retry = wide_round,
+	 .variant = ROUND_NEAREST},
 	{F_TRUNC_NUMERIC_INT4, 5, .map = map_round_to_places, .variant = ROUND_TO_ZERO},
 	{F_FLOOR_NUMERIC, 5, .map = map_round_to_whole, .variant = ROUND_DOWN},
 	{F_CEIL_NUMERIC, 5, .map = map_round_to_whole, .variant = ROUND_UP},
 	{F_CEILING_NUMERIC, 5, .map = map_round_to_whole, .variant = ROUND_UP},
-	{F_NUMERIC_NUMERIC_INT4, 5, .map = map_apply_typmod},
+	{F_NUMERIC_NUMERIC_INT4, 5, .map = map_apply_typmod, .retry = wide_apply_typmod},
 	{F_NUMERIC_INT2, 1, .map = map_from_integer},
 	{F_NUMERIC_INT4, 1, .map = map_from_integer},
 	{F_NUMERIC_INT8, 1, .map = map_from_integer},

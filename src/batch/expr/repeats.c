@@ -24,7 +24,7 @@
 static pg_attribute_always_inline bool
 read_contents(const Term *arg, Datum value, Bytes *bytes)
 {
-	return arg->type.length == -1 && !decimal_is_unboxed(value) &&
+	return arg->type.length == -1 && decimal_is_stored(value) &&
 		   bytes_read(value, EQUALITY_BYTES, bytes) && bytes->size <= MAX_SHORT_TEXT;
 }
 

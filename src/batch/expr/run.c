@@ -52,11 +52,11 @@ end_slice(BatchExpr *expr, int count)
 }
 
 static Datum
-box_numeric(BatchExpr *expr, Datum unboxed)
+box_numeric(BatchExpr *expr, Scaled number)
 {
 	void *room = arena_alloc(&expr->output_values, DECIMAL_NUMERIC_SIZE);
 
-	return NumericGetDatum(decimal_write(decimal_value(unboxed), decimal_scale(unboxed), room));
+	return NumericGetDatum(decimal_write(number.value, number.scale, room));
 }
 
 static void
@@ -73,9 +73,10 @@ output_value(BatchExpr *expr, const Term *root, Datum value, NumericForm form, b
 {
 	if (root->type.byval)
 		return value;
-	if (decimal_is_unboxed(value))
-		return form == NUMERICS_BOXED ? box_numeric(expr, value) : value;
-	return must_copy ? arena_copy(&expr->output_values, value, root->type.length) : value;
+	if (decimal_is_stored(value))
+		return must_copy ? arena_copy(&expr->output_values, value, root->type.length) : value;
+	return form == NUMERICS_UNBOXED && !must_copy ? value
+												  : box_numeric(expr, decimal_scaled(value));
 }
 
 /* Copy a slice's results to the output; returns whether any of them is NULL. */

@@ -7,7 +7,7 @@
  * row 0 alone, once per batch, and only if some row needs it.  Its row mask is
  * zero, so that values[row & row_mask] reads either kind of term.
  *
- * Numerics pass between terms unboxed where they fit (see decimal.h).
+ * Numerics pass between terms unboxed or wide where they fit (see decimal.h).
  *
  * An evaluation can be halted.  Every term then returns at once, and results
  * are garbage, so a term checks for a halt before it reads those of another.
