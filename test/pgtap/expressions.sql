@@ -112,8 +112,7 @@ SELECT agree(oprleft, oprright, array_agg('a ' || oprname || ' b'),
 FROM pg_operator
 WHERE oprleft IN (SELECT type FROM samples) AND oprright IN (SELECT type FROM samples)
   AND oprname = ANY ('{+,-,*,/,%,&,|,#,<<,>>,=,<>,<,<=,>,>=,||,~~,!~~,~~*,!~~*,^@}')
-  AND NOT (ARRAY[oprleft, oprright] && '{money,interval,time}'::regtype[]::oid[]
-           AND oprname IN ('*', '/') OR 'time'::regtype IN (oprleft, oprright) AND oprname IN ('+', '-'))
+  AND oprresult <> 'money'::regtype -- which cannot be hashed
 GROUP BY oprleft, oprright;
 
 SELECT agree(castsource, 'mood', array_agg(format('a::%s', casttarget::regtype)),
