@@ -225,7 +225,7 @@ review_cursors(Prober *prober)
 			cursors->next[count] = cursors->next[i];
 			cursors->end[count] = cursors->end[i];
 			count += cursors->next[i] < cursors->end[i] &&
-					 prober->fates[cursors->rows[i]] == ROW_UNMATCHED;
+					 prober->fates[cursors->rows[i]] != ROW_MATCHED;
 		}
 		cursors->count = count;
 	}
