@@ -33,6 +33,7 @@ EXTRA_CLEAN = build
 
 PG_CPPFLAGS = -Isrc -DSKEWJOIN_VERSION='"$(EXTVERSION)"'
 PG_CFLAGS = -ftree-vectorize -fvisibility=hidden
+SHLIB_LINK = -lm
 
 # JIT never inlines a plan node, so bitcode would only add a dependency on clang.
 override with_llvm = no
