@@ -119,8 +119,9 @@ FROM (VALUES ($$"key, = 'x'" = key0$$, ARRAY['it''s', 'back\slash', E'two\nlines
              ($$"key, = 'x'" = key0, length("key, = 'x'") = length(key0)$$,
               ARRAY[ROW(E'two\nlines', 9)::text, ROW('"', 1)::text, '(,1)'], 'two columns')
      ) calls (key, hot_keys, description);
-SELECT is(node_of($$SELECT * FROM skewjoin.isolated_join(NULL::a, NULL::b, 'k', hot_keys => '{7,8,17}')$$)
-            ->> 'Hot Keys', '3', 'the listed keys are the hot ones');
+SELECT is(jsonb_path_query_array(node, '$."Hot Key List"[*] ? (@.Treatment == "isolated").Key'),
+          '["8", "17"]', 'the listed keys are the isolated ones')
+FROM node_of($$SELECT * FROM skewjoin.isolated_join(NULL::a, NULL::b, 'k', hot_keys => '{8,17}')$$) node;
 
 CREATE EXTENSION citext SCHEMA "odd ""schema";
 CREATE TABLE words AS SELECT unnest('{a,A,b}'::"odd ""schema".citext[]) AS word;

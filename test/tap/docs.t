@@ -13,6 +13,7 @@ from pathlib import Path
 
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!https?:|#)([^)#]+)")
+CREATE = "CREATE EXTENSION skewjoin;"
 SEPARATOR = "-- next block"
 tests_run = 0
 
@@ -32,9 +33,7 @@ def psql(database, script):
 
 def run_in_shop(script):
     psql("postgres", "CREATE DATABASE shop TEMPLATE demo").check_returncode()
-    if "CREATE EXTENSION skewjoin" in script:
-        psql("shop", "DROP EXTENSION skewjoin").check_returncode()
-    run = psql("shop", script)
+    run = psql("shop", script.replace(CREATE, f"DROP EXTENSION skewjoin; {CREATE}"))
     psql("postgres", "DROP DATABASE shop (FORCE)").check_returncode()
     return run
 
