@@ -39,7 +39,7 @@ CREATE AGGREGATE biggest(anyarray) (sfunc = array_larger, stype = anyarray, comb
 CREATE TABLE queries (name text, query text, want text);
 INSERT INTO queries (name, query)
 SELECT format('%s by %s', a.name, k.name),
-       format('SELECT %s FROM t GROUP BY %s', concat_ws(', ', nullif(k.keys, '()'), a.list), k.keys)
+       format('SELECT %s FROM t %s', concat_ws(', ', k.keys, a.list), 'GROUP BY ' || k.keys)
 FROM (VALUES
   ('integers', 'count(*), count(small), sum(small), avg(small), sum(id), avg(id), sum(big), avg(big), min(big),
                 max(small), min(day), max(stamp), bool_and(flag), bool_or(flag), every(id > 0)'),
@@ -52,7 +52,7 @@ FROM (VALUES
                 avg(DISTINCT money) FILTER (WHERE flag)'),
   ('their own functions', 'stddev(id), variance(money), sum(span), avg(span), max(padded), min(mood), max(ref),
                            bit_xor(id), regr_count(f8, f4), text_sum(small), biggest(pair)')) a(name, list),
-  (VALUES ('nothing', '()'), ('few keys', 'few, word'), ('many keys', 'many')) k(name, keys);
+  (VALUES ('nothing', NULL), ('few keys', 'few, word'), ('many keys', 'many')) k(name, keys);
 INSERT INTO queries (name, query) VALUES
   ('keys of many types', 'SELECT count(*), padded, flag, day, uid, mood, pair, f8, money, span FROM t
                           GROUP BY 2, 3, 4, 5, 6, 7, 8, 9, 10'),

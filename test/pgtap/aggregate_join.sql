@@ -19,13 +19,13 @@ CREATE TABLE dim AS SELECT g AS k, 'zone ' || g % 7 AS zone, g % 11 AS weight FR
 ANALYZE a, b, dim;
 
 CREATE TABLE queries AS
-SELECT format('%s join by %s', kind, keys) AS name,
+SELECT format('%s join by %s', kind, coalesce(keys, 'nothing')) AS name,
        format('SELECT %s count(*), count(a.tag), sum(a.big), avg(a.amount), min(a.amount), sum(a.level), max(a.span),
                       round(var_samp(a.level)::numeric, 3), sum(coalesce(b.quantity, 7)), max(b.name),
                       count(*) FILTER (WHERE b.kind IS NULL), count(DISTINCT b.kind)
-               FROM a %s JOIN b USING (k) GROUP BY %s', nullif(keys, '()') || ',', kind, keys) AS query
+               FROM a %s JOIN b USING (k) %s', keys || ',', kind, 'GROUP BY ' || keys) AS query
 FROM unnest('{inner,full}'::text[]) kind,
-     unnest(ARRAY['()', 'a.tag', 'coalesce(b.kind, 0)', 'a.tag, b.kind', 'a.id']) keys;
+     unnest(ARRAY[NULL, 'a.tag', 'coalesce(b.kind, 0)', 'a.tag, b.kind', 'a.id']) keys;
 INSERT INTO queries VALUES
   ('rows that the join drops', 'SELECT b.kind, sum(a.id / a.divisor), sum(b.id / b.divisor) FROM a JOIN b USING (k)
                                 GROUP BY 1, 6 / a.divisor'),
