@@ -18,7 +18,9 @@
 static pg_attribute_always_inline uint128
 wide_magnitude(int128 value)
 {
-	return value < 0 ? -(uint128) value : (uint128) value;
+	uint128 sign = (uint128) (value >> 127);
+
+	return ((uint128) value ^ sign) - sign;
 }
 
 /* Multiply in place, unless the product is too large.  A signed check would be a library call. */
