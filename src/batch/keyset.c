@@ -60,7 +60,7 @@ set_capacity(KeySet *set, uint64 capacity)
 		if (column->nulls != NULL)
 			column->nulls = resize_array(set, column->nulls, sizeof(bool) * capacity);
 	}
-	set->slots = resize_array(set, NULL, sizeof(uint32) * slots_for(capacity));
+	set->slots = resize_array(set, NULL, sizeof(uint32) * slots_for(capacity - 1));
 	set->capacity = capacity;
 }
 
