@@ -34,9 +34,21 @@
 /* Heap pages and temporary files */
 
 #if PG_VERSION_NUM >= 160000
+#define RelationGetLocator(rel) ((rel)->rd_locator)
 #define pgstat_tuples_returned(rel) ((rel)->pgstat_info->counts.tuples_returned)
 #else
+#define RelationGetLocator(rel) ((rel)->rd_node)
 #define pgstat_tuples_returned(rel) ((rel)->pgstat_info->t_counts.t_tuples_returned)
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define pgstat_count_io_hit(strategy)                                                              \
+	pgstat_count_io_op(IOOBJECT_RELATION, IOContextForStrategy(strategy), IOOP_HIT, 1, 0)
+#elif PG_VERSION_NUM >= 160000
+#define pgstat_count_io_hit(strategy)                                                              \
+	pgstat_count_io_op(IOOBJECT_RELATION, IOContextForStrategy(strategy), IOOP_HIT)
+#else
+#define pgstat_count_io_hit(strategy) ((void) 0)
 #endif
 
 #if PG_VERSION_NUM >= 180000

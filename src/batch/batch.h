@@ -16,6 +16,9 @@
 
 #define BATCH_ROWS 1024
 
+/* For a hot loop over rows whose body is only a few instructions. */
+#define UNROLL _Pragma("GCC unroll 4")
+
 /* A row's position in a batch.  Lists of these ("selections") are ascending. */
 typedef uint16 RowIndex;
 
@@ -69,6 +72,14 @@ datum_sign_extend(Datum value, int length)
 	int unused_bits = 64 - 8 * length;
 
 	return (Datum) ((int64) ((uint64) value << unused_bits) >> unused_bits);
+}
+
+/* Is a varlena's first byte all of its header?  Its size, that byte included, is then half of it.
+ */
+static inline bool
+varlena_header_is_short(uint8 first_byte)
+{
+	return (uint8) (first_byte >> 1 | first_byte << 7) > 0x80;
 }
 
 /* Can VARDATA_ANY read this varlena without detoasting it? */

@@ -26,6 +26,8 @@
 /* A string this short shares a word with its length. */
 #define MAX_PACKED_LENGTH 7
 
+#define MAX_COVERED_LENGTH 32
+
 typedef struct Bytes
 {
 	const char *data;
@@ -165,14 +167,21 @@ hash_again(uint64 hash, uint64 seed)
 	return hash_word(hash_word(seed) + hash);
 }
 
-static pg_attribute_always_inline Bytes
-string_bytes(const void *plain, bool padded)
+/* False if the string is toasted. */
+static pg_attribute_always_inline bool
+read_string(Datum datum, bool padded, Bytes *bytes)
 {
-	Bytes bytes = {VARDATA_ANY(plain), VARSIZE_ANY_EXHDR(plain)};
+	const char *value = DatumGetPointer(datum);
 
-	while (padded && bytes.length > 0 && bytes.data[bytes.length - 1] == ' ')
-		bytes.length--;
-	return bytes;
+	if (likely(varlena_header_is_short(*value)))
+		*bytes = (Bytes){value + VARHDRSZ_SHORT, VARSIZE_1B(value) - VARHDRSZ_SHORT};
+	else if (VARATT_IS_4B_U(value))
+		*bytes = (Bytes){value + VARHDRSZ, VARSIZE_4B(value) - VARHDRSZ};
+	else
+		return false;
+	while (padded && bytes->length > 0 && bytes->data[bytes->length - 1] == ' ')
+		bytes->length--;
+	return true;
 }
 
 /*
@@ -188,66 +197,121 @@ packed_word(Bytes bytes)
 	return load_word(bytes.data + length - 8) >> 8 >> (56 - 8 * length) | length << 56;
 }
 
+/* Four loads, which may overlap, cover a string of 8 to MAX_COVERED_LENGTH bytes with no branch. */
+static pg_attribute_always_inline uint64
+covering_word(Bytes bytes, int index)
+{
+	Size last = bytes.length - 8;
+
+	return load_word(bytes.data + (index == 3 ? last : Min(last, (Size) index * 8)));
+}
+
+/* XXH3's mixing step.  The final hash supplies the avalanche. */
+static pg_attribute_always_inline uint64
+mix_pair(uint64 first, uint64 second, int index)
+{
+	uint64 pair[2] = {first, second};
+
+	return XXH3_mix16B((const uint8 *) pair, XXH3_kSecret + index * sizeof(pair), 0);
+}
+
+static pg_noinline uint64
+hash_long_string(const char *data, Size length)
+{
+	return XXH3_64bits(data, length);
+}
+
 static pg_attribute_always_inline uint64
 digest_word(Bytes bytes)
 {
-	const char *end = bytes.data + bytes.length;
-	uint64 digest;
-
-	if (bytes.length <= 16)
-		digest = hash_pair(load_word(bytes.data), load_word(end - 8)) + bytes.length;
-	else if (bytes.length <= 32)
-		digest = XXH3_len_17to128_64b((const uint8 *) bytes.data, bytes.length, XXH3_kSecret,
-									  sizeof(XXH3_kSecret), 0);
-	else
-		digest = XXH3_64bits(bytes.data, bytes.length);
-	return digest | KEY_WORD_IS_DIGEST;
+	if (unlikely(bytes.length > MAX_COVERED_LENGTH))
+		return hash_long_string(bytes.data, bytes.length) | KEY_WORD_IS_DIGEST;
+	return (mix_pair(covering_word(bytes, 0), covering_word(bytes, 1), 0) +
+			mix_pair(covering_word(bytes, 2), covering_word(bytes, 3), 1) + bytes.length) |
+		   KEY_WORD_IS_DIGEST;
 }
 
 static pg_noinline uint64
 toasted_string_word(KeyHasher *hasher, Datum value, bool padded)
 {
 	MemoryContext caller = MemoryContextSwitchTo(hasher->scratch);
-	Bytes bytes = string_bytes(PG_DETOAST_DATUM_PACKED(value), padded);
-	uint64 word = bytes.length <= MAX_PACKED_LENGTH ? packed_word(bytes) : digest_word(bytes);
+	Bytes bytes = {0};
+	uint64 word;
 
+	read_string(PointerGetDatum(PG_DETOAST_DATUM_PACKED(value)), padded, &bytes);
+	word = bytes.length <= MAX_PACKED_LENGTH ? packed_word(bytes) : digest_word(bytes);
 	leave_scratch(hasher, caller);
 	return word;
 }
 
-/* Short and long strings are often mixed, so each kind has its own loop and no branch. */
+/* Pack the strings that are short, and list the rows of the others. */
+static pg_attribute_always_inline int
+pack_strings(KeyColumn *column, const RowIndex *rows, int nrows, bool padded, RowIndex *others)
+{
+	const Datum *values = column->vector.values;
+	uint64 *words = column->word_buffer;
+	Size nothers = 0;
+
+	for (int i = 0; i < nrows; i++)
+	{
+		RowIndex row = rows[i];
+		Bytes bytes;
+
+		others[nothers] = row;
+		if (likely(read_string(values[row], padded, &bytes)))
+		{
+			words[row] = packed_word(bytes);
+			nothers += bytes.length > MAX_PACKED_LENGTH;
+		}
+		else
+			nothers++;
+	}
+	return (int) nothers;
+}
+
+/*
+ * A branch between short and long strings would often be mispredicted, so the
+ * short ones get a pass of their own, unless the last batch had few.
+ */
 static pg_attribute_always_inline void
 make_string_words(KeyHasher *hasher, KeyColumn *column, const RowIndex *rows, int nrows,
 				  bool padded)
 {
 	const Datum *values = column->vector.values;
 	uint64 *words = column->word_buffer;
-	RowIndex long_rows[BATCH_ROWS];
-	int nlong = 0;
+	RowIndex others[BATCH_ROWS];
+	int nleft = nrows;
+	int nlong;
 
-	for (int i = 0; i < nrows; i++)
+	if (!column->mostly_long)
 	{
-		int row = rows[i];
-		const char *value = DatumGetPointer(values[row]);
+		nleft = pack_strings(column, rows, nrows, padded, others);
+		rows = others;
+	}
+	nlong = nleft;
+	for (int i = 0; i < nleft; i++)
+	{
+		RowIndex row = rows[i];
+		Bytes bytes;
 
-		if (likely(varlena_is_plain(value)))
-		{
-			Bytes bytes = string_bytes(value, padded);
-
-			words[row] = packed_word(bytes);
-			long_rows[nlong] = row;
-			nlong += bytes.length > MAX_PACKED_LENGTH;
-		}
+		if (unlikely(!read_string(values[row], padded, &bytes)))
+			words[row] = toasted_string_word(hasher, values[row], padded);
+		else if (likely(bytes.length > MAX_PACKED_LENGTH))
+			words[row] = digest_word(bytes);
 		else
 		{
-			words[row] = toasted_string_word(hasher, values[row], padded);
-			column->exact = false;
+			words[row] = packed_word(bytes);
+			nlong--;
 		}
 	}
-	for (int i = 0; i < nlong; i++)
-		words[long_rows[i]] =
-			digest_word(string_bytes(DatumGetPointer(values[long_rows[i]]), padded));
-	column->exact &= nlong == 0;
+	column->exact = nlong == 0;
+	column->mostly_long = nlong > nrows - nrows / 16;
+}
+
+static pg_attribute_always_inline uint64
+uuid_word(const char *uuid)
+{
+	return mix_pair(load_word(uuid), load_word(uuid + 8), 0) | KEY_WORD_IS_DIGEST;
 }
 
 static pg_attribute_always_inline uint64
@@ -366,7 +430,7 @@ make_words(KeyHasher *hasher, KeyColumn *column, int nrows)
 			break;
 		case KEY_UUID:
 			for (int i = 0; i < nrows; i++)
-				words[rows[i]] = digest_word((Bytes){DatumGetPointer(values[rows[i]]), UUID_LEN});
+				words[rows[i]] = uuid_word(DatumGetPointer(values[rows[i]]));
 			break;
 		case KEY_NUMERIC:
 			make_numeric_words(hasher, column, rows, nrows);
@@ -422,43 +486,35 @@ call_equal(KeyHasher *hasher, KeyColumn *column, Datum value, Datum stored)
 	return equal;
 }
 
-/* Zero if the bytes are the same.  There are at least eight. */
-static pg_attribute_always_inline uint64
-bytes_difference(const char *a, const char *b, Size length)
+static pg_attribute_always_inline bool
+bytes_equal(Bytes a, Bytes b)
 {
-	Size last = length - 8;
-	Size second = Min(last, 8);
-	Size third = Min(last, 16);
+	uint64 difference = 0;
 
-	if (length > 32)
-		return memcmp(a, b, length) != 0;
-	return (load_word(a) ^ load_word(b)) | (load_word(a + second) ^ load_word(b + second)) |
-		   (load_word(a + third) ^ load_word(b + third)) |
-		   (load_word(a + last) ^ load_word(b + last));
+	if (unlikely(a.length != b.length))
+		return false;
+	if (unlikely(a.length <= MAX_PACKED_LENGTH || a.length > MAX_COVERED_LENGTH))
+		return memcmp(a.data, b.data, a.length) == 0;
+	UNROLL
+	for (int i = 0; i < 4; i++)
+		difference |= covering_word(a, i) ^ covering_word((Bytes){b.data, a.length}, i);
+	return difference == 0;
 }
 
 static pg_attribute_always_inline bool
 values_equal(KeyHasher *hasher, KeyColumn *column, KeyKind kind, Datum value, Datum stored)
 {
-	const char *a = DatumGetPointer(value);
-	const char *b = DatumGetPointer(stored);
+	Bytes a;
+	Bytes b;
 
 	if (kind == KEY_INTEGER)
 		return value == stored;
 	if (kind == KEY_UUID)
-		return memcmp(a, b, UUID_LEN) == 0;
+		return memcmp(DatumGetPointer(value), DatumGetPointer(stored), UUID_LEN) == 0;
 	if ((kind == KEY_BYTES || kind == KEY_PADDED) &&
-		likely(varlena_is_plain(a) && varlena_is_plain(b)))
-	{
-		Bytes left = string_bytes(a, kind == KEY_PADDED);
-		Bytes right = string_bytes(b, kind == KEY_PADDED);
-
-		if (unlikely(left.length != right.length))
-			return false;
-		if (unlikely(left.length <= MAX_PACKED_LENGTH))
-			return packed_word(left) == packed_word(right);
-		return bytes_difference(left.data, right.data, left.length) == 0;
-	}
+		likely(read_string(value, kind == KEY_PADDED, &a) &&
+			   read_string(stored, kind == KEY_PADDED, &b)))
+		return bytes_equal(a, b);
 	return call_equal(hasher, column, value, stored);
 }
 

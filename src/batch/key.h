@@ -39,6 +39,7 @@ typedef struct KeyColumn
 	Vector vector;
 	const uint64 *words;
 	bool exact;
+	bool mostly_long; /* of strings */
 	uint64 *word_buffer;
 } KeyColumn;
 

@@ -23,8 +23,8 @@
 /* Up to this many slots, fewer collisions are worth a sparser table. */
 #define SPARSE_SLOTS 16384
 
-/* From this many slots on, a table is unlikely to stay in the nearest caches. */
-#define PREFETCH_SLOTS 65536
+/* From this many keys on, a set is unlikely to stay in the nearest caches. */
+#define PREFETCH_KEYS 8192
 
 static uint64
 slots_for(uint64 nkeys)
@@ -188,8 +188,9 @@ find_hashes(const KeySet *set, const uint64 *hashes, int nrows, uint32 *ids, uin
 
 	if (distances != NULL)
 		memset(distances, 0, sizeof(uint32) * nrows);
-	if (mask < PREFETCH_SLOTS)
+	if (set->nkeys < PREFETCH_KEYS)
 	{
+		UNROLL
 		for (int row = 0; row < nrows; row++)
 			ids[row] = slots[hashes[row] & mask];
 	}
@@ -201,6 +202,7 @@ find_hashes(const KeySet *set, const uint64 *hashes, int nrows, uint32 *ids, uin
 			__builtin_prefetch(&stored[ids[row]]);
 		}
 	}
+	UNROLL
 	for (int row = 0; row < nrows; row++)
 	{
 		pending[npending] = row;
@@ -306,6 +308,12 @@ keys_match(const KeySet *set, KeyHasher *hasher, const uint32 *ids, int first, i
 				doubtful[ndoubtful] = row;
 				ndoubtful += (ids[row] != 0) & ((column->words[row] & KEY_WORD_IS_DIGEST) != 0);
 			}
+		}
+		if (set->nkeys >= PREFETCH_KEYS && !stored->type.byval)
+		{
+			UNROLL
+			for (Size j = 0; j < ndoubtful; j++)
+				__builtin_prefetch(DatumGetPointer(stored->values[ids[doubtful[j]]]));
 		}
 		if (ndoubtful > 0 &&
 			!key_values_equal(hasher, i, stored->values, ids, doubtful, (int) ndoubtful))

@@ -15,9 +15,6 @@
 
 #include "batch/heap/deform.h"
 
-/* The null bitmaps are read a word at a time. */
-#define GROUP_SIZE 64
-
 typedef struct Attribute
 {
 	ColumnType type;
@@ -35,21 +32,21 @@ struct Deformer
 	int nfixed_width; /* leading attributes of fixed width */
 
 	Batch *batch;
-	const char **tuples;
-	int min_natts; /* tuples lack the attributes that were added after them */
-	bool has_gaps; /* may an attribute be absent: NULL or lacking? */
-	int nfixed;	   /* leading attributes that lie at their offsets */
+	PinnedTuples *tuples;
+	int nfixed; /* leading attributes that lie at their offsets */
 
-	/* A bit for each attribute of the walk's group, set if it is present in... */
-	uint64 in_all_rows;
-	uint64 in_any_row;
-	uint64 present[BATCH_ROWS]; /* ...this row; only if has_gaps */
+	/* tuples->present holds this byte of the null bitmaps.  Bits that are set in... */
+	int bitmap_byte;
+	uint8 in_all_rows;
+	uint8 in_any_row;
 
-	/* The walk is "skip" bytes beyond the cursors, which are multiples of cursor_alignment. */
+	/* Attribute "next" is "skip" bytes beyond the cursors, unless there is padding. */
 	int next;
 	int skip;
+	const char **cursors; /* tuples->data, until the rows differ */
 	int cursor_alignment;
-	const char *cursors[BATCH_ROWS];
+	const char *moved_cursors[BATCH_ROWS];
+	bool unwanted_nulls[BATCH_ROWS];
 };
 
 static int
@@ -88,7 +85,7 @@ deformer_create(TupleDesc descriptor, const Bitmapset *wanted)
 		attribute->alignment = alignment_bytes(form->attalign);
 		if (bms_is_member(i, wanted))
 			attribute->buffer = palloc(sizeof(VectorBuffer));
-		if (i == self->nfixed_width && i < GROUP_SIZE - 1 && form->attlen > 0)
+		if (i == self->nfixed_width && form->attlen > 0)
 		{
 			attribute->offset = (int) TYPEALIGN(attribute->alignment, offset);
 			offset = attribute->offset + form->attlen;
@@ -98,74 +95,78 @@ deformer_create(TupleDesc descriptor, const Bitmapset *wanted)
 	return self;
 }
 
-static pg_attribute_always_inline const HeapTupleHeaderData *
-header_of(const char *tuple)
-{
-	return (const HeapTupleHeaderData *) tuple;
-}
-
 static pg_attribute_always_inline int
-natts_of(const char *tuple)
+natts_of(const char *header)
 {
-	return header_of(tuple)->t_infomask2 & HEAP_NATTS_MASK;
+	return ((const HeapTupleHeaderData *) header)->t_infomask2 & HEAP_NATTS_MASK;
 }
 
-/* Find out which attributes are present, of the group that starts with "first". */
 static void
-read_null_bitmaps(Deformer *self, int first)
+read_null_bitmaps(Deformer *self, int byte)
 {
-	int start = (int) SizeofHeapTupleHeader + first / BITS_PER_BYTE;
-	bool any_lacking = self->min_natts < self->nattributes;
-	uint64 in_all_rows = ~UINT64CONST(0);
-	uint64 in_any_row = 0;
+	const char **headers = self->tuples->headers;
+	uint8 *restrict present = self->tuples->present;
+	int first = byte * BITS_PER_BYTE;
+	int nrows = self->batch->nrows;
+	uint8 in_all_rows = PG_UINT8_MAX;
+	uint8 in_any_row = 0;
 
-	for (int row = 0; row < self->batch->nrows; row++)
+	if (self->tuples->min_natts < Min(first + BITS_PER_BYTE, self->nattributes))
 	{
-		const char *tuple = self->tuples[row];
-		int readable = Min(start, header_of(tuple)->t_hoff - (int) sizeof(uint64));
-		uint64 bits;
+		for (int row = 0; row < nrows; row++)
+		{
+			int count = Min(natts_of(headers[row]) - first, BITS_PER_BYTE);
 
-		/* A tuple may end with its header, so the load must too. */
-		memcpy(&bits, tuple + readable, sizeof(bits));
-		bits >>= (start - readable) * BITS_PER_BYTE % GROUP_SIZE;
-		bits |= (uint64) (header_of(tuple)->t_infomask & HEAP_HASNULL) - 1;
-		if (unlikely(any_lacking) && natts_of(tuple) - first < GROUP_SIZE)
-			bits &= (UINT64CONST(1) << Max(natts_of(tuple) - first, 0)) - 1;
-
-		self->present[row] = bits;
-		in_all_rows &= bits;
-		in_any_row |= bits;
+			present[row] =
+				count > 0 ? null_bitmap_byte(headers[row], byte) & ((1 << count) - 1) : 0;
+		}
 	}
+	else if (byte > 0)
+	{
+		for (int row = 0; row < nrows; row++)
+			present[row] = null_bitmap_byte(headers[row], byte);
+	}
+
+	for (int row = 0; row < nrows; row++)
+	{
+		in_all_rows &= present[row];
+		in_any_row |= present[row];
+	}
+	self->bitmap_byte = byte;
 	self->in_all_rows = in_all_rows;
 	self->in_any_row = in_any_row;
 }
 
-Batch *
-deformer_begin(Deformer *self, const char **tuples, int ntuples)
+/* Does the attribute have to be looked for in each row?  Not to be asked of an earlier byte. */
+static bool
+has_gaps(Deformer *self, int column)
 {
-	int min_natts = self->nattributes;
-	int flags = 0;
+	if (column / BITS_PER_BYTE != self->bitmap_byte)
+		read_null_bitmaps(self, column / BITS_PER_BYTE);
+	return !(self->in_all_rows >> column % BITS_PER_BYTE & 1);
+}
 
+Batch *
+deformer_begin(Deformer *self, PinnedTuples *tuples)
+{
 	self->tuples = tuples;
-	self->batch->nrows = ntuples;
+	self->batch->nrows = tuples->ntuples;
 	for (int i = 0; i < self->nattributes; i++)
 		self->attributes[i].is_loaded = false;
-	for (int row = 0; row < ntuples && self->nattributes > 0; row++)
-	{
-		flags |= header_of(tuples[row])->t_infomask;
-		if (unlikely(natts_of(tuples[row]) < min_natts))
-			min_natts = natts_of(tuples[row]);
-	}
 
-	self->min_natts = min_natts;
-	self->has_gaps = (flags & HEAP_HASNULL) || min_natts < self->nattributes;
-	self->in_all_rows = self->in_any_row = ~UINT64CONST(0);
-	if (self->has_gaps)
-		read_null_bitmaps(self, 0);
-	self->nfixed = 0;
-	while (self->nfixed < self->nfixed_width && (self->in_all_rows >> self->nfixed & 1))
-		self->nfixed++;
+	self->bitmap_byte = -1;
+	self->skip = 0;
+	for (self->nfixed = 0; self->nfixed < self->nfixed_width; self->nfixed++)
+	{
+		const Attribute *attribute = &self->attributes[self->nfixed];
+
+		if (has_gaps(self, self->nfixed))
+			break;
+		self->skip = attribute->offset + attribute->type.length;
+	}
 	self->next = self->nfixed;
+	self->cursors = tuples->data;
+	self->cursor_alignment = MAXIMUM_ALIGNOF;
 	return self->batch;
 }
 
@@ -188,114 +189,143 @@ fetch_value(const char *value, int width)
 	}
 }
 
-/* "yes" where the mask is all ones, "no" where it is zero.  A compiler might branch on ?:. */
-static pg_attribute_always_inline const char *
-choose(uintptr_t mask, const char *yes, const char *no)
+/* How the rows' values are found, from an array of pointers and an offset. */
+typedef enum Step
 {
-	return (const char *) ((uintptr_t) no ^ (((uintptr_t) yes ^ (uintptr_t) no) & mask));
-}
-
-typedef enum Place
-{
-	AT_OFFSET,	  /* of the tuple's data */
-	AT_SKIP,	  /* beyond the cursor */
-	AFTER_PADDING /* likewise, if present; this moves the cursor */
-} Place;
+	STEP_NONE,	  /* they are just there */
+	STEP_ALIGN,	  /* after padding; the cursors move to them */
+	STEP_OVER_GAP /* likewise, unless NULL; the cursors move past them */
+} Step;
 
 static pg_attribute_always_inline void
-fetch_fixed_width(Deformer *self, int column, Place place, int width)
+fetch_fixed_width(Deformer *self, const Attribute *attribute, const char **from, Size offset,
+				  Step step, bool wanted, int width)
 {
-	const Attribute *attribute = &self->attributes[column];
-	Datum *values = attribute->buffer ? attribute->buffer->values : NULL;
-	const char **tuples = self->tuples;
-	int nrows = self->batch->nrows;
-	int offset = place == AT_OFFSET ? attribute->offset : self->skip;
-	int alignment = attribute->alignment;
-	int length = attribute->type.length;
+	Datum *values = wanted ? attribute->buffer->values : NULL;
+	const bool *nulls = wanted ? attribute->buffer->nulls : self->unwanted_nulls;
+	Size nrows = self->batch->nrows;
+	Size alignment = attribute->alignment;
+	Size length = attribute->type.length;
 
-	for (int row = 0; row < nrows; row++)
+	UNROLL
+	for (Size row = 0; row < nrows; row++)
 	{
-		if (place == AT_OFFSET)
-			values[row] = fetch_value(tuples[row] + header_of(tuples[row])->t_hoff + offset, width);
-		else if (place == AT_SKIP)
-			values[row] = fetch_value(self->cursors[row] + offset, width);
-		else
+		const char *cursor = from[row] + offset;
+		const char *value = step == STEP_NONE ? cursor : (char *) TYPEALIGN(alignment, cursor);
+
+		if (step == STEP_ALIGN)
+			self->moved_cursors[row] = value;
+		if (step == STEP_OVER_GAP)
 		{
-			uintptr_t mask = -(self->present[row] >> column % GROUP_SIZE & 1);
-			const char *cursor = self->cursors[row] + offset;
-			const char *value = (const char *) TYPEALIGN(alignment, cursor);
+			Size is_null = nulls[row];
 
-			if (values != NULL)
-				values[row] = fetch_value(choose(mask, value, (const char *) self), width);
-			self->cursors[row] = choose(mask, value + length, cursor);
+			self->moved_cursors[row] = cursor + ((value + length - cursor) & (is_null - 1));
+
+			/* A tuple may end here, so a NULL's arbitrary value is taken from further back. */
+			value -= is_null * MAXIMUM_ALIGNOF;
 		}
+		if (wanted)
+			values[row] = fetch_value(value, width);
 	}
 }
 
 static pg_attribute_always_inline void
-read_fixed_width(Deformer *self, int column, Place place)
+read_fixed_width(Deformer *self, const Attribute *attribute, const char **from, int offset,
+				 Step step)
 {
-	const Attribute *attribute = &self->attributes[column];
-
-	if (!attribute->type.byval || attribute->buffer == NULL)
-		fetch_fixed_width(self, column, place, 0);
+	if (attribute->buffer == NULL)
+		fetch_fixed_width(self, attribute, from, offset, step, false, 0);
+	else if (!attribute->type.byval)
+		fetch_fixed_width(self, attribute, from, offset, step, true, 0);
 	else if (attribute->type.length == sizeof(int64))
-		fetch_fixed_width(self, column, place, sizeof(int64));
+		fetch_fixed_width(self, attribute, from, offset, step, true, sizeof(int64));
 	else if (attribute->type.length == sizeof(int32))
-		fetch_fixed_width(self, column, place, sizeof(int32));
+		fetch_fixed_width(self, attribute, from, offset, step, true, sizeof(int32));
 	else if (attribute->type.length == sizeof(int16))
-		fetch_fixed_width(self, column, place, sizeof(int16));
+		fetch_fixed_width(self, attribute, from, offset, step, true, sizeof(int16));
 	else
-		fetch_fixed_width(self, column, place, sizeof(int8));
+		fetch_fixed_width(self, attribute, from, offset, step, true, sizeof(int8));
 }
 
-/* Unless the padding before it varies, such an attribute only adds to "skip". */
 static void
-pass_present_fixed_width(Deformer *self, int column)
+cursors_moved(Deformer *self, int alignment)
 {
-	const Attribute *attribute = &self->attributes[column];
-	int alignment = attribute->alignment;
-	int skip = self->skip;
+	self->cursors = self->moved_cursors;
+	self->cursor_alignment = alignment;
+	self->skip = 0;
+}
 
-	if (alignment > self->cursor_alignment)
+/* Unless the padding before it varies, an attribute that is always there only adds to "skip". */
+static void
+pass_fixed_width(Deformer *self, const Attribute *attribute, bool nullable)
+{
+	if (nullable)
 	{
-		for (int row = 0, nrows = self->batch->nrows; row < nrows; row++)
-			self->cursors[row] = (const char *) TYPEALIGN(alignment, self->cursors[row] + skip);
-		self->cursor_alignment = alignment;
-		skip = 0;
+		/* Cursors that pass the value and those that stay have this much in common. */
+		int sizes = self->cursor_alignment | self->skip | attribute->type.length;
+
+		read_fixed_width(self, attribute, self->cursors, self->skip, STEP_OVER_GAP);
+		cursors_moved(self, sizes & -sizes);
+		return;
 	}
-	self->skip = (int) TYPEALIGN(alignment, skip);
-	if (attribute->buffer != NULL)
-		read_fixed_width(self, column, AT_SKIP);
+	if (attribute->alignment > self->cursor_alignment)
+	{
+		read_fixed_width(self, attribute, self->cursors, self->skip, STEP_ALIGN);
+		cursors_moved(self, attribute->alignment);
+	}
+	else
+	{
+		self->skip = (int) TYPEALIGN(attribute->alignment, self->skip);
+		read_fixed_width(self, attribute, self->cursors, self->skip, STEP_NONE);
+	}
 	self->skip += attribute->type.length;
 }
 
 static pg_attribute_always_inline void
-pass_varlena(Deformer *self, int column, bool nullable, bool wanted)
+fetch_varlena(Deformer *self, const Attribute *attribute, bool nullable, bool wanted)
 {
-	static const char empty = 0x03; /* a short header and nothing else */
-	const Attribute *attribute = &self->attributes[column];
 	Datum *values = wanted ? attribute->buffer->values : NULL;
-	int nrows = self->batch->nrows;
-	int skip = self->skip;
+	const bool *nulls = wanted ? attribute->buffer->nulls : self->unwanted_nulls;
+	const char **from = self->cursors;
+	Size nrows = self->batch->nrows;
+	Size skip = self->skip;
 
-	for (int row = 0; row < nrows; row++)
+	UNROLL
+	for (Size row = 0; row < nrows; row++)
 	{
-		uintptr_t mask = nullable ? -(self->present[row] >> column % GROUP_SIZE & 1) : UINTPTR_MAX;
-		const char *value = self->cursors[row] + skip;
-		const char *header = choose(mask, value, &empty);
-		Size size = VARSIZE_1B(header);
+		const char *value = from[row] + skip;
 
-		if (unlikely(!VARATT_IS_1B(header) || size == 0))
+		/* A NULL reads the byte before, which surely exists, and takes it for a short header. */
+		int64 if_null = nullable ? -(int64) nulls[row] : 0;
+		uint8 header = value[if_null] | if_null;
+		Size size = header >> 1 & ~if_null;
+
+		if (unlikely(!varlena_header_is_short(header)))
 		{
-			if (!VARATT_IS_1B(header))
+			if (!VARATT_IS_1B(value))
 				value = (const char *) TYPEALIGN(attribute->alignment, value);
 			size = VARSIZE_ANY(value);
 		}
 		if (wanted)
 			values[row] = PointerGetDatum(value);
-		self->cursors[row] = value + (size & mask);
+		self->moved_cursors[row] = value + size;
 	}
+}
+
+static void
+pass_varlena(Deformer *self, const Attribute *attribute, bool nullable)
+{
+	bool wanted = attribute->buffer != NULL;
+
+	if (nullable && wanted)
+		fetch_varlena(self, attribute, true, true);
+	else if (nullable)
+		fetch_varlena(self, attribute, true, false);
+	else if (wanted)
+		fetch_varlena(self, attribute, false, true);
+	else
+		fetch_varlena(self, attribute, false, false);
+	cursors_moved(self, 1);
 }
 
 /* Attributes that a tuple lacks have the default with which they were added. */
@@ -312,7 +342,7 @@ fill_in_lacking(Deformer *self, int column)
 		value = datum_sign_extend(value, attribute->type.length);
 	for (int row = 0; row < self->batch->nrows; row++)
 	{
-		if (natts_of(self->tuples[row]) <= column)
+		if (natts_of(self->tuples->headers[row]) <= column)
 		{
 			attribute->buffer->values[row] = value;
 			attribute->buffer->nulls[row] = false;
@@ -325,88 +355,66 @@ publish_column(Deformer *self, int column, bool nullable)
 {
 	VectorBuffer *buffer = self->attributes[column].buffer;
 
-	if (nullable)
-	{
-		const uint64 *restrict present = self->present;
-		bool *restrict nulls = buffer->nulls;
-
-		for (int row = 0, nrows = self->batch->nrows; row < nrows; row++)
-			nulls[row] = ~present[row] >> column % GROUP_SIZE & 1;
-		if (column >= self->min_natts)
-			fill_in_lacking(self, column);
-	}
+	if (nullable && column >= self->tuples->min_natts)
+		fill_in_lacking(self, column);
 	self->batch->columns[column] = (Vector){buffer->values, nullable ? buffer->nulls : NULL};
 	self->attributes[column].is_loaded = true;
-}
-
-static void
-begin_walk(Deformer *self)
-{
-	const Attribute *last_fixed = self->nfixed > 0 ? &self->attributes[self->nfixed - 1] : NULL;
-	const char **tuples = self->tuples;
-
-	for (int row = 0, nrows = self->batch->nrows; row < nrows; row++)
-		self->cursors[row] = tuples[row] + header_of(tuples[row])->t_hoff;
-	self->cursor_alignment = MAXIMUM_ALIGNOF;
-	self->skip = last_fixed ? last_fixed->offset + last_fixed->type.length : 0;
 }
 
 static void
 pass_attribute(Deformer *self, int column)
 {
 	const Attribute *attribute = &self->attributes[column];
-	uint64 bit = UINT64CONST(1) << column % GROUP_SIZE;
-	bool wanted = attribute->buffer != NULL;
-	bool nullable;
+	uint8 bit = 1 << column % BITS_PER_BYTE;
+	bool nullable = has_gaps(self, column);
 
-	if (column == self->nfixed)
-		begin_walk(self);
-	if (self->has_gaps && column > 0 && column % GROUP_SIZE == 0)
-		read_null_bitmaps(self, column);
-	nullable = !(self->in_all_rows & bit);
-
-	if (!nullable && attribute->type.length > 0)
-		pass_present_fixed_width(self, column);
-	else if (wanted || (self->in_any_row & bit))
+	if (nullable)
 	{
-		if (attribute->type.length > 0)
-			read_fixed_width(self, column, AFTER_PADDING);
-		else if (nullable && wanted)
-			pass_varlena(self, column, true, true);
-		else if (nullable)
-			pass_varlena(self, column, true, false);
-		else if (wanted)
-			pass_varlena(self, column, false, true);
-		else
-			pass_varlena(self, column, false, false);
-		self->skip = 0;
-		self->cursor_alignment = 1;
+		const uint8 *restrict present = self->tuples->present;
+		bool *restrict nulls = attribute->buffer ? attribute->buffer->nulls : self->unwanted_nulls;
+
+		if (attribute->buffer == NULL && !(self->in_any_row & bit))
+			return;
+		for (int row = 0, nrows = self->batch->nrows; row < nrows; row++)
+			nulls[row] = (uint8) (present[row] & bit) == 0;
 	}
-	if (wanted)
+	if (attribute->type.length > 0)
+		pass_fixed_width(self, attribute, nullable);
+	else
+		pass_varlena(self, attribute, nullable);
+	if (attribute->buffer != NULL)
 		publish_column(self, column, nullable);
 }
 
 void
 deformer_load(Deformer *self, int column)
 {
-	if (column < self->nfixed && !self->attributes[column].is_loaded)
+	const Attribute *attribute = &self->attributes[column];
+
+	if (column < self->nfixed && !attribute->is_loaded)
 	{
-		read_fixed_width(self, column, AT_OFFSET);
+		read_fixed_width(self, attribute, self->tuples->data, attribute->offset, STEP_NONE);
 		publish_column(self, column, false);
 	}
 	while (self->next <= column)
 		pass_attribute(self, self->next++);
 }
 
-#define PACK(array, rows, nrows)                                                                   \
-	for (int i = 0; i < (nrows); i++)                                                              \
-	(array)[i] = (array)[(rows)[i]]
+static void
+pack_pointers(const char **pointers, const RowIndex *rows, int nrows)
+{
+	UNROLL
+	for (int i = 0; i < nrows; i++)
+		pointers[i] = pointers[rows[i]];
+}
 
 void
 deformer_keep(Deformer *self, const RowIndex *rows, int nrows, const Bitmapset *live)
 {
+	PinnedTuples *tuples = self->tuples;
 	Vector *columns = self->batch->columns;
-	bool any_to_load = false;
+	bool reads_data = false;
+	int walk_end = 0;
 	int column = -1;
 
 	if (nrows == self->batch->nrows)
@@ -418,15 +426,23 @@ deformer_keep(Deformer *self, const RowIndex *rows, int nrows, const Bitmapset *
 
 		if (attribute->is_loaded)
 			columns[column] = vector_gather(columns[column], rows, nrows, attribute->buffer);
+		else if (column < self->nfixed)
+			reads_data = true;
 		else
-			any_to_load = true;
+			walk_end = column + 1;
 	}
-	if (!any_to_load)
-		return;
 
-	PACK(self->tuples, rows, nrows);
-	if (self->has_gaps && self->next < self->nattributes)
-		PACK(self->present, rows, nrows);
-	if (self->next > self->nfixed && self->next < self->nattributes)
-		PACK(self->cursors, rows, nrows);
+	if (reads_data || (walk_end > 0 && self->cursors == tuples->data))
+		pack_pointers(tuples->data, rows, nrows);
+	if (walk_end == 0)
+		return;
+	if (self->cursors != tuples->data)
+		pack_pointers(self->cursors, rows, nrows);
+	if (walk_end > Min(tuples->min_natts, BITS_PER_BYTE))
+		pack_pointers(tuples->headers, rows, nrows);
+	if (self->bitmap_byte < 0 || self->in_all_rows != PG_UINT8_MAX)
+	{
+		for (int i = 0; i < nrows; i++)
+			tuples->present[i] = tuples->present[rows[i]];
+	}
 }

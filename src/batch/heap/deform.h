@@ -10,15 +10,15 @@
 #include "access/tupdesc.h"
 #include "nodes/bitmapset.h"
 
-#include "batch/batch.h"
+#include "batch/heap/pages.h"
 
 typedef struct Deformer Deformer;
 
 /* Only the columns in "wanted" can be loaded.  No attribute may be a C string. */
 extern Deformer *deformer_create(TupleDesc descriptor, const Bitmapset *wanted);
 
-/* Begin a batch with no column loaded.  The array is the deformer's until the next. */
-extern Batch *deformer_begin(Deformer *deformer, const char **tuples, int ntuples);
+/* Begin a batch with no column loaded.  The deformer rearranges the tuples' arrays. */
+extern Batch *deformer_begin(Deformer *deformer, PinnedTuples *tuples);
 
 extern void deformer_load(Deformer *deformer, int column);
 

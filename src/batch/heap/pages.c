@@ -8,12 +8,12 @@
  */
 #include "postgres.h"
 
-#include "access/syncscan.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "storage/predicate.h"
 #include "utils/guc.h"
 
+#include "batch/heap/buffers.h"
 #include "batch/heap/pages.h"
 
 /* A page that is pinned when its turn in a ring comes again is replaced by one from outside. */
@@ -24,19 +24,16 @@
 
 #define CACHE_LINE_SIZE 64
 
+/* Into the second-level cache, which has room for more requests. */
+#define prefetch_line(address) __builtin_prefetch(address, 0, 2)
+
 struct PageReader
 {
-	HeapScanDesc scan;
-	ReadStream *stream;
-	ParallelBlockTableScanWorkerData claim;
-	BlockNumber blocks_claimed; /* by a serial scan */
+	BufferCursor cursor;
 	int max_pins;
+	Buffer current;
+	int next_item;	 /* of the current page; not 0 if the latest batch ended there */
 	Buffer upcoming; /* pinned a page early, to be on its way to the processor's cache */
-
-	/* The tuples that the latest batch had no room for */
-	Buffer surplus_pin;
-	int nsurplus;
-	const char *surplus[MaxHeapTuplesPerPage];
 };
 
 /* Leave most buffers free even if every backend does as we do. */
@@ -61,92 +58,115 @@ is_settled(HeapTupleHeader tuple)
 		   (tuple->t_infomask & (HEAP_XMAX_INVALID | HEAP_XMAX_LOCK_ONLY)) != 0;
 }
 
-static int
-test_tuples(Relation relation, Snapshot snapshot, Buffer buffer, bool all_visible,
-			bool serializable, const char **tuples)
+/* A page being read, under a share lock. */
+typedef struct PageVisit
 {
-	Page page = BufferGetPage(buffer);
-	OffsetNumber last = PageGetMaxOffsetNumber(page);
-	BlockNumber block = BufferGetBlockNumber(buffer);
-	TransactionId horizon = snapshot->xmin;
-	TransactionId visible_xmin = FrozenTransactionId;
-	HeapTupleData tuple = {.t_tableOid = RelationGetRelid(relation)};
-	int ntuples = 0;
-
-	for (OffsetNumber offset = FirstOffsetNumber; offset <= last; offset++)
-	{
-		ItemId item = PageGetItemId(page, offset);
-		HeapTupleHeader header;
-		TransactionId xmin;
-		bool visible;
-
-		if (!ItemIdIsNormal(item))
-			continue;
-		header = (HeapTupleHeader) PageGetItem(page, item);
-		xmin = HeapTupleHeaderGetRawXmin(header);
-		tuples[ntuples] = (const char *) header;
-		if (likely(!serializable && is_settled(header) &&
-				   ((int32) (xmin - horizon) < 0 || xmin == visible_xmin)))
-		{
-			ntuples++;
-			continue;
-		}
-
-		tuple.t_data = header;
-		tuple.t_len = ItemIdGetLength(item);
-		ItemPointerSet(&tuple.t_self, block, offset);
-		visible = all_visible || HeapTupleSatisfiesVisibility(&tuple, snapshot, buffer);
-		if (serializable)
-			HeapCheckForSerializableConflictOut(visible, relation, &tuple, buffer, snapshot);
-		if (visible && is_settled(header))
-			visible_xmin = xmin;
-		ntuples += visible;
-	}
-	return ntuples;
-}
-
-static int
-list_tuples(Page page, const char **tuples)
-{
-	const ItemIdData *items = ((PageHeader) page)->pd_linp;
-	int nitems = PageGetMaxOffsetNumber(page);
-	Size ntuples = 0;
-
-	for (int i = 0; i < nitems; i++)
-	{
-		tuples[ntuples] = page + ItemIdGetOffset(&items[i]);
-		ntuples += ItemIdIsNormal(&items[i]);
-	}
-	return (int) ntuples;
-}
-
-/* Takes over the pin.  Returns the number of tuples added. */
-static int
-add_page(Relation relation, Snapshot snapshot, Buffer buffer, PinnedTuples *into)
-{
-	Page page = BufferGetPage(buffer);
-	const char **tuples = into->tuples + into->ntuples;
-	bool serializable;
+	Relation relation;
+	Snapshot snapshot;
+	Buffer buffer;
 	bool all_visible;
-	int ntuples;
+	bool serializable;
+	TransactionId visible_xmin;
+} PageVisit;
 
-	into->pins[into->npins++] = buffer;
+static pg_noinline bool
+test_visibility(PageVisit *visit, OffsetNumber offset)
+{
+	Page page = BufferGetPage(visit->buffer);
+	ItemId item = PageGetItemId(page, offset);
+	HeapTupleData tuple = {.t_len = ItemIdGetLength(item),
+						   .t_tableOid = RelationGetRelid(visit->relation),
+						   .t_data = (HeapTupleHeader) PageGetItem(page, item)};
+	bool visible;
+
+	ItemPointerSet(&tuple.t_self, BufferGetBlockNumber(visit->buffer), offset);
+	visible =
+		visit->all_visible || HeapTupleSatisfiesVisibility(&tuple, visit->snapshot, visit->buffer);
+	if (visit->serializable)
+		HeapCheckForSerializableConflictOut(visible, visit->relation, &tuple, visit->buffer,
+											visit->snapshot);
+	if (visible && is_settled(tuple.t_data))
+		visit->visible_xmin = HeapTupleHeaderGetRawXmin(tuple.t_data);
+	return visible;
+}
+
+static pg_attribute_always_inline bool
+is_visible(PageVisit *visit, HeapTupleHeader tuple, OffsetNumber offset)
+{
+	TransactionId xmin = HeapTupleHeaderGetRawXmin(tuple);
+
+	if (likely(!visit->serializable && is_settled(tuple) &&
+			   (xmin == visit->visible_xmin || (int32) (xmin - visit->snapshot->xmin) < 0)))
+		return true;
+	return test_visibility(visit, offset);
+}
+
+/*
+ * Tuples lie from the end of a page backward, an order that processors prefetch
+ * badly.  So the upcoming page is fetched forward meanwhile, a little at each
+ * tuple: a burst of prefetches would mostly be dropped.
+ */
+static pg_attribute_always_inline void
+add_tuples(PageVisit *visit, bool must_test, Size first, Size end, const char *upcoming,
+		   PinnedTuples *into)
+{
+	Page page = BufferGetPage(visit->buffer);
+	Size stride = BLCKSZ / Max(PageGetMaxOffsetNumber(page), 1);
+	Size count = into->ntuples;
+	int min_natts = into->min_natts;
+
+	upcoming += first * stride;
+	for (Size i = first; i < end; i++, upcoming += stride)
+	{
+		ItemIdData item = ((PageHeader) page)->pd_linp[i];
+		HeapTupleHeader tuple = (HeapTupleHeader) (page + ItemIdGetOffset(&item));
+
+		prefetch_line(upcoming);
+		if (stride > CACHE_LINE_SIZE)
+			prefetch_line(upcoming + CACHE_LINE_SIZE);
+		if (unlikely(!ItemIdIsNormal(&item)) ||
+			(must_test && !is_visible(visit, tuple, FirstOffsetNumber + i)))
+			continue;
+		min_natts &= tuple->t_infomask2;
+		into->headers[count] = (const char *) tuple;
+		into->data[count] = (const char *) tuple + tuple->t_hoff;
+		into->present[count++] = null_bitmap_byte((const char *) tuple, 0);
+	}
+	into->ntuples = (int) count;
+	into->min_natts = min_natts;
+}
+
+/*
+ * Add the page's tuples from line pointer *next_item on, for as long as there
+ * is room, and advance it.  Returns the number of line pointers on the page.
+ */
+static int
+add_page(Relation relation, Snapshot snapshot, Buffer buffer, int *next_item, Buffer upcoming,
+		 PinnedTuples *into)
+{
+	Page page = BufferGetPage(buffer);
+	const char *upcoming_page = BufferIsValid(upcoming) ? BufferGetPage(upcoming) : page;
+	PageVisit visit = {relation, snapshot, buffer, .visible_xmin = FrozenTransactionId};
+	int first = *next_item;
+	int nitems;
+
 	CHECK_FOR_INTERRUPTS();
-	heap_page_prune_opt(relation, buffer);
+	if (first == 0)
+		heap_page_prune_opt(relation, buffer);
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
 	TestForOldSnapshot(snapshot, relation, page);
+	nitems = PageGetMaxOffsetNumber(page);
+	*next_item = Min(nitems, first + BATCH_ROWS - into->ntuples);
 
 	/* On a standby, the page's flag may be ahead of the snapshot. */
-	all_visible = PageIsAllVisible(page) && !snapshot->takenDuringRecovery;
-	serializable = CheckForSerializableConflictOutNeeded(relation, snapshot);
-	if (all_visible && !serializable)
-		ntuples = list_tuples(page, tuples);
+	visit.all_visible = PageIsAllVisible(page) && !snapshot->takenDuringRecovery;
+	visit.serializable = CheckForSerializableConflictOutNeeded(relation, snapshot);
+	if (visit.all_visible && !visit.serializable)
+		add_tuples(&visit, false, first, *next_item, upcoming_page, into);
 	else
-		ntuples = test_tuples(relation, snapshot, buffer, all_visible, serializable, tuples);
+		add_tuples(&visit, true, first, *next_item, upcoming_page, into);
 	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
-
-	into->ntuples += ntuples;
-	return ntuples;
+	return nitems;
 }
 
 void
@@ -155,99 +175,64 @@ pages_unpin(PinnedTuples *pinned)
 	while (pinned->npins > 0)
 		ReleaseBuffer(pinned->pins[--pinned->npins]);
 	pinned->ntuples = 0;
-}
-
-static BlockNumber
-claim_block(ReadStream *stream, void *arg, void *buffer_data)
-{
-	PageReader *reader = arg;
-	HeapScanDesc scan = reader->scan;
-	Relation relation = scan->rs_base.rs_rd;
-	BlockNumber block;
-
-	if (scan->rs_base.rs_parallel != NULL)
-		return table_block_parallelscan_nextpage(
-			relation, &reader->claim, (ParallelBlockTableScanDesc) scan->rs_base.rs_parallel);
-	if (reader->blocks_claimed == scan->rs_nblocks)
-		return InvalidBlockNumber;
-
-	block = ((uint64) scan->rs_startblock + reader->blocks_claimed++) % scan->rs_nblocks;
-	if (scan->rs_base.rs_flags & SO_ALLOW_SYNC)
-		ss_report_location(relation, (block + 1) % scan->rs_nblocks);
-	return block;
+	pinned->min_natts = HEAP_NATTS_MASK;
 }
 
 static void
-pin_upcoming(PageReader *reader)
+turn_page(PageReader *reader)
 {
-	const char *page;
-
-	reader->upcoming = read_stream_next_buffer(reader->stream, NULL);
-	if (!BufferIsValid(reader->upcoming))
-		return;
-	page = BufferGetPage(reader->upcoming);
-	for (int offset = 0; offset < BLCKSZ; offset += CACHE_LINE_SIZE)
-		__builtin_prefetch(page + offset);
+	reader->current = reader->upcoming;
+	reader->next_item = 0;
+	if (BufferIsValid(reader->current))
+		reader->upcoming = buffers_next(&reader->cursor);
 }
 
 PageReader *
 pages_begin(TableScanDesc scan)
 {
 	PageReader *reader = palloc(sizeof(PageReader));
-	BufferAccessStrategy ring = ((HeapScanDesc) scan)->rs_strategy;
+	HeapScanDesc heap_scan = (HeapScanDesc) scan;
 
-	reader->scan = (HeapScanDesc) scan;
-	reader->blocks_claimed = 0;
-	reader->max_pins = Min(pin_limit(scan->rs_rd), ring ? MAX_RING_PAGES : MAX_BATCH_PAGES);
-	reader->nsurplus = 0;
-	if (scan->rs_parallel != NULL)
-		table_block_parallelscan_startblock_init(scan->rs_rd, &reader->claim,
-												 (ParallelBlockTableScanDesc) scan->rs_parallel);
-	reader->stream = read_stream_begin_relation(READ_STREAM_SEQSCAN, ring, scan->rs_rd,
-												MAIN_FORKNUM, claim_block, reader, 0);
-	pin_upcoming(reader);
+	reader->max_pins =
+		Min(pin_limit(scan->rs_rd), heap_scan->rs_strategy ? MAX_RING_PAGES : MAX_BATCH_PAGES);
+	buffers_begin(&reader->cursor, heap_scan);
+	reader->upcoming = buffers_next(&reader->cursor);
+	turn_page(reader);
 	return reader;
 }
 
 void
 pages_end(PageReader *reader)
 {
-	if (reader->nsurplus > 0)
-		ReleaseBuffer(reader->surplus_pin);
+	if (BufferIsValid(reader->current))
+		ReleaseBuffer(reader->current);
 	if (BufferIsValid(reader->upcoming))
 		ReleaseBuffer(reader->upcoming);
-	read_stream_end(reader->stream);
+	buffers_end(&reader->cursor);
 	pfree(reader);
 }
 
 bool
 pages_read(PageReader *reader, PinnedTuples *into)
 {
-	TableScanDesc scan = &reader->scan->rs_base;
+	TableScanDesc scan = &reader->cursor.scan->rs_base;
 
-	if (reader->nsurplus > 0)
-	{
-		memcpy(into->tuples, reader->surplus, sizeof(char *) * reader->nsurplus);
-		into->ntuples = reader->nsurplus;
-		into->pins[into->npins++] = reader->surplus_pin;
-		reader->nsurplus = 0;
-	}
 	while (into->ntuples < BATCH_ROWS && into->npins < reader->max_pins &&
-		   BufferIsValid(reader->upcoming))
+		   BufferIsValid(reader->current))
 	{
-		Buffer buffer = reader->upcoming;
+		Buffer buffer = reader->current;
+		int ntuples_before = into->ntuples;
+		int nitems = add_page(scan->rs_rd, scan->rs_snapshot, buffer, &reader->next_item,
+							  reader->upcoming, into);
 
-		pin_upcoming(reader);
-		if (add_page(scan->rs_rd, scan->rs_snapshot, buffer, into) == 0)
-			ReleaseBuffer(into->pins[--into->npins]);
-	}
-	if (into->ntuples > BATCH_ROWS)
-	{
-		reader->nsurplus = into->ntuples - BATCH_ROWS;
-		memcpy(reader->surplus, into->tuples + BATCH_ROWS, sizeof(char *) * reader->nsurplus);
-		reader->surplus_pin = into->pins[into->npins - 1];
-		IncrBufferRefCount(reader->surplus_pin);
-		into->ntuples = BATCH_ROWS;
+		if (reader->next_item == nitems)
+			turn_page(reader);
+		else
+			IncrBufferRefCount(buffer);
+		if (into->ntuples > ntuples_before)
+			into->pins[into->npins++] = buffer;
+		else
+			ReleaseBuffer(buffer);
 	}
 
 	if (pgstat_should_count_relation(scan->rs_rd))
@@ -272,20 +257,19 @@ pages_sample(Relation relation, Snapshot snapshot, int step, int nsteps, PinnedT
 {
 	BlockNumber nblocks = RelationGetNumberOfBlocks(relation);
 	uint64 nstripes = Min((uint64) pages_per_step(relation) * nsteps, nblocks);
-	double pages_read = 0;
+	double nread = 0;
 
 	/* The steps take turns at equal stripes of the relation, and read the middle of each. */
 	for (uint64 stripe = step; stripe < nstripes && into->ntuples < BATCH_ROWS; stripe += nsteps)
 	{
 		BlockNumber block = (2 * stripe + 1) * nblocks / (2 * nstripes);
-		int added = add_page(relation, snapshot, ReadBuffer(relation, block), into);
+		Buffer buffer = ReadBuffer(relation, block);
+		int nitems_read = 0;
+		int nitems;
 
-		pages_read += 1;
-		if (into->ntuples > BATCH_ROWS)
-		{
-			pages_read -= (double) (into->ntuples - BATCH_ROWS) / added;
-			into->ntuples = BATCH_ROWS;
-		}
+		into->pins[into->npins++] = buffer;
+		nitems = add_page(relation, snapshot, buffer, &nitems_read, InvalidBuffer, into);
+		nread += nitems > 0 ? (double) nitems_read / nitems : 1;
 	}
-	return nblocks > 0 ? pages_read / nblocks : 1.0 / nsteps;
+	return nblocks > 0 ? nread / nblocks : 1.0 / nsteps;
 }

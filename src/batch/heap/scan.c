@@ -134,7 +134,8 @@ open_workspace(ScanSource *self)
 	work->deformer =
 		deformer_create(RelationGetDescr(self->node->ss_currentRelation), self->wanted_columns);
 	work->reader = NULL;
-	work->pinned.ntuples = work->pinned.npins = 0;
+	work->pinned.npins = 0;
+	pages_unpin(&work->pinned);
 	MemoryContextSwitchTo(caller);
 	return self->work = work;
 }
@@ -207,7 +208,7 @@ static Batch *
 apply_quals(ScanSource *self)
 {
 	Workspace *work = self->work;
-	Batch *batch = deformer_begin(work->deformer, work->pinned.tuples, work->pinned.ntuples);
+	Batch *batch = deformer_begin(work->deformer, &work->pinned);
 
 	apply_tests(work->deformer, batch, self->quals);
 	return batch;
