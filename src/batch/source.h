@@ -16,7 +16,6 @@ typedef struct KeyFilter KeyFilter;
 struct KeyFilter
 {
 	int ncolumns;
-	bool is_active; /* the join clears this, for good, when testing does not pay */
 
 	/* Write the rows that may have a partner to "passed". */
 	int (*select)(KeyFilter *filter, const Vector *keys, int nrows, RowIndex *passed);

@@ -207,7 +207,13 @@ join_node_next(SkewNode *node)
 static void
 join_node_stop(SkewNode *node)
 {
-	join_stop(((JoinNode *) node)->run);
+	JoinRun *run = ((JoinNode *) node)->run;
+
+	/* They count as output, so that EXPLAIN can compare them with the estimate. */
+	node->report->rows += join_reduced_rows(run);
+	if (node->css.ss.ps.instrument != NULL)
+		InstrUpdateTupleCount(node->css.ss.ps.instrument, (double) join_reduced_rows(run));
+	join_stop(run);
 }
 
 /* The join's own filter may be what hides rows from the user, so nothing overtakes it. */

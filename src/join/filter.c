@@ -139,7 +139,6 @@ filter_push_down(EarlyFilter *filter, Source *source)
 			return;
 		columns[i] = i;
 	}
-	filter->for_source =
-		(KeyFilter){.ncolumns = nkeys, .is_active = true, .select = select_in_source};
+	filter->for_source = (KeyFilter){.ncolumns = nkeys, .select = select_in_source};
 	source->add_filter(source, &filter->for_source, columns);
 }

@@ -107,6 +107,12 @@ join_next(JoinRun *join)
 	return NULL;
 }
 
+uint64
+join_reduced_rows(const JoinRun *join)
+{
+	return join->bench.prober->reduced_pairs;
+}
+
 void
 join_stop(JoinRun *join)
 {

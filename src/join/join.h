@@ -34,6 +34,9 @@ extern void join_add_filter(JoinRun *join, KeyFilter *filter, const int *columns
 /* The next non-empty batch of joined rows, or NULL.  Only spec->output_columns are valid. */
 extern Batch *join_next(JoinRun *join);
 
+/* The joined rows that went to the reducer instead. */
+extern uint64 join_reduced_rows(const JoinRun *join);
+
 /*
  * This participant will ask for no more rows while the others run, whether or
  * not it has had them all.  Call before team_leave.

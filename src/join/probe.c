@@ -37,6 +37,7 @@ prober_create(const JoinProgram *program, KeyHasher *const hashers[2])
 	prober->reducer = NULL;
 	prober->marks = NULL;
 	prober->rows = 0;
+	prober->reduced_pairs = 0;
 	prober->batch = NULL;
 	return prober;
 }
@@ -173,6 +174,7 @@ offer_to_reducer(Prober *prober)
 
 	if (!prober->reducer->absorb(prober->reducer, prober->table, &matches))
 		return;
+	prober->reduced_pairs += matches.npairs;
 	prober->cursors.count = 0;
 	prober->npairs = 0;
 }

@@ -26,6 +26,7 @@ typedef struct Prober
 	JoinReducer *reducer;
 	bool *marks; /* which build rows have matched; NULL unless the join outputs them */
 	uint64 rows; /* probe plus output rows, since the caller last cleared this */
+	uint64 reduced_pairs;
 
 	/* By row of the batch */
 	uint32 keys[BATCH_ROWS];

@@ -189,8 +189,8 @@ apply_tests(Deformer *deformer, Batch *batch, List *tests)
 		KeyFilter *filter = test->filter;
 		int npassed;
 
-		if (batch->nrows == 0 || (filter != NULL && !filter->is_active))
-			continue;
+		if (batch->nrows == 0)
+			break;
 		load_columns(deformer, test->columns);
 		if (filter == NULL)
 			npassed = batch_qual_select(test->qual, batch, all_rows, batch->nrows, passed);
