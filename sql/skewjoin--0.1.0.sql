@@ -56,6 +56,23 @@ COMMENT ON FUNCTION partition_ratio(regclass, text, integer, integer, text, floa
 
 -- Predicting a join
 
+CREATE FUNCTION predict(query text)
+RETURNS TABLE (join_id integer, condition text, left_rows bigint, right_rows bigint,
+    output_rows bigint, is_exact boolean, planner_rows bigint, verdict text)
+AS 'MODULE_PATHNAME', 'skewjoin_predict' LANGUAGE C VOLATILE ROWS 3;
+COMMENT ON FUNCTION predict IS 'the rows that each join of a query would give, without running it';
+
+CREATE FUNCTION hot_keys(query text, top integer DEFAULT 10)
+RETURNS TABLE (join_id integer, key text, left_rows bigint, right_rows bigint, output_rows bigint,
+    share float8, is_placeholder boolean, bar text)
+AS 'MODULE_PATHNAME', 'skewjoin_hot_keys' LANGUAGE C VOLATILE ROWS 10;
+COMMENT ON FUNCTION hot_keys IS 'the keys that would give each join of a query the most rows';
+
+CREATE FUNCTION advise(query text)
+RETURNS TABLE (rank integer, fix text, applies boolean, reason text, sql text)
+AS 'MODULE_PATHNAME', 'skewjoin_advise' LANGUAGE C VOLATILE ROWS 8;
+COMMENT ON FUNCTION advise IS 'the fixes for the skew in a query, best first, with reasons and SQL';
+
 -- Join functions
 --
 -- Two families of polymorphic types give the two row types.  These functions

@@ -178,4 +178,21 @@ setting_named(const char *name)
 #define executor_run_to_end(run) ExecutorRun(run, ForwardScanDirection, 0, true)
 #endif
 
+#if PG_VERSION_NUM >= 160000
+#define expand_join_aliases(query, node) flatten_join_alias_vars(NULL, query, node)
+#define var_forget_outer_joins(var) ((var)->varnullingrels = NULL)
+#else
+#define expand_join_aliases(query, node) flatten_join_alias_vars(query, node)
+#define var_forget_outer_joins(var) ((void) 0)
+#endif
+
+/* From 18 the grouping step has a range table entry, as a join does. */
+#if PG_VERSION_NUM >= 180000
+#define expand_group_exprs(query, node) flatten_group_exprs(NULL, query, node)
+#define rte_is_table(rte) ((rte)->rtekind != RTE_JOIN && (rte)->rtekind != RTE_GROUP)
+#else
+#define expand_group_exprs(query, node) (node)
+#define rte_is_table(rte) ((rte)->rtekind != RTE_JOIN)
+#endif
+
 #endif /* SKEWJOIN_COMPAT_H */

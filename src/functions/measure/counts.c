@@ -28,6 +28,8 @@ grouped_sql(const List *columns, const char *aggregates, const char *from)
 					 columns == NIL ? "" : ", ", aggregates, from);
 	for (int i = 1; i <= list_length(columns); i++)
 		appendStringInfo(&sql, "%s%d", i == 1 ? " GROUP BY " : ", ", i);
+	if (columns == NIL)
+		appendStringInfoString(&sql, " HAVING pg_catalog.count(*) OPERATOR(pg_catalog.>) 0");
 	return sql.data;
 }
 

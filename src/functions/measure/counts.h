@@ -17,7 +17,7 @@
 
 /*
  * "SELECT columns, aggregates FROM from", grouped by the columns, which are C
- * strings and may be none.
+ * strings and may be none.  Even then, an empty input gives no row.
  */
 extern char *grouped_sql(const List *columns, const char *aggregates, const char *from);
 

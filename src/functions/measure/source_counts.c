@@ -9,11 +9,17 @@
 
 #include "access/table.h"
 #include "catalog/pg_inherits.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/tlist.h"
+#include "rewrite/rewriteManip.h"
 #include "storage/bufmgr.h"
 #include "utils/rel.h"
 
 #include "functions/measure/counts.h"
+#include "functions/measure/flatten.h"
 #include "functions/measure/source_counts.h"
+#include "functions/measure/tree_sql.h"
+#include "functions/sql_text.h"
 
 /* Fewer pages than this misjudge a key whose rows lie together, so rows are drawn instead. */
 #define MIN_SAMPLED_PAGES 300
@@ -39,6 +45,21 @@ stored_pages(Oid relid)
 	return pages;
 }
 
+/* NULL unless the source reads a sharded table and can be counted on its shards. */
+static char *
+sharded_counts_sql(Argument key, const List *columns, const char *from)
+{
+	Query *flat = flatten_query(
+		analyze_argument(key, psprintf("SELECT %s FROM %s", sql_text_join(columns, ", "), from)));
+	const JoinTree *tree = join_tree_build(flat);
+
+	if (!tree_has_shards(tree) || !join_tree_is_exact(tree) ||
+		contain_volatile_functions((Node *) flat->targetList) ||
+		checkExprHasSubLink((Node *) flat->targetList))
+		return NULL;
+	return tree_counts_sql(tree, get_tlist_exprs(flat->targetList, false));
+}
+
 SourceCounts
 source_counts_from_args(FunctionCallInfo fcinfo, int sample_position)
 {
@@ -59,6 +80,9 @@ source_counts_from_args(FunctionCallInfo fcinfo, int sample_position)
 						pages * sample >= MIN_SAMPLED_PAGES ? "system" : "bernoulli", sample * 100);
 		counts.scale = 1 / sample;
 	}
-	counts.sql = grouped_sql(columns, COUNT_ROWS_SQL, from);
+	else
+		counts.sql = sharded_counts_sql(counts.argument, columns, from);
+	if (counts.sql == NULL)
+		counts.sql = grouped_sql(columns, COUNT_ROWS_SQL, from);
 	return counts;
 }
