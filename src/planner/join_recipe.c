@@ -244,32 +244,38 @@ bound_from_clause(const JoinRecipe *recipe, const RestrictInfo *clause, RangeBou
 	return strategy != InvalidStrategy && strategy != BTEqualStrategyNumber;
 }
 
-/* The rows of a key have one order, so two bounds must enclose the same expression. */
+static bool
+read_same_columns(Expr *a, Expr *b)
+{
+	return equal(pull_var_clause((Node *) a, PVC_INCLUDE_PLACEHOLDERS),
+				 pull_var_clause((Node *) b, PVC_INCLUDE_PLACEHOLDERS));
+}
+
+/* A key's rows are sorted by the first bound, so the second does most if it orders them alike. */
 void
 join_recipe_find_bounds(JoinRecipe *recipe)
 {
-	RangeBound *bounds = recipe->bounds;
+	const List *condition = recipe->clauses->condition;
 	ListCell *first;
 	ListCell *second;
-	RangeBound one;
-	RangeBound other;
+	RangeBound pair[2];
 
 	recipe->nbounds = 0;
-	foreach(first, recipe->clauses->condition)
+	foreach(first, condition)
 	{
-		if (!bound_from_clause(recipe, lfirst(first), &one))
+		if (!bound_from_clause(recipe, lfirst(first), &pair[0]))
 			continue;
 		if (recipe->nbounds == 0)
-			bounds[recipe->nbounds++] = one;
-		for_each_from(second, recipe->clauses->condition, foreach_current_index(first) + 1)
+			recipe->bounds[recipe->nbounds++] = pair[0];
+		for_each_from(second, condition, foreach_current_index(first) + 1)
 		{
-			if (bound_from_clause(recipe, lfirst(second), &other) &&
-				other.is_upper != one.is_upper && equal(other.exprs[BUILD], one.exprs[BUILD]))
-			{
-				bounds[0] = one;
-				bounds[recipe->nbounds++] = other;
+			if (!bound_from_clause(recipe, lfirst(second), &pair[1]) ||
+				pair[1].is_upper == pair[0].is_upper)
+				continue;
+			memcpy(recipe->bounds, pair, sizeof(pair));
+			recipe->nbounds = lengthof(pair);
+			if (read_same_columns(pair[0].exprs[BUILD], pair[1].exprs[BUILD]))
 				return;
-			}
 		}
 	}
 }
