@@ -214,8 +214,7 @@ add_parallel_paths(const Candidate *candidate, Path *partial)
 	double rows = clamp_row_est(partial->rows * parallel_divisor(partial->parallel_workers));
 
 	*copy = *(CustomPath *) partial;
-	add_path(rel, (Path *) create_gather_path(candidate->root, rel, partial, partial->pathtarget,
-											  NULL, &rows));
+	add_path(rel, node_gather_path(candidate->root, partial, rows));
 	add_partial_path(rel, &copy->path);
 }
 

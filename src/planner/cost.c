@@ -24,8 +24,8 @@
 #define COST_WORTH_IMPROVING 40000.0
 
 /* Per page or row of an input */
-#define COST_HEAP_PAGE 30.0
-#define COST_HEAP_ROW 0.3
+#define COST_HEAP_PAGE 70.0
+#define COST_HEAP_ROW 0.15
 #define COST_HEAP_COLUMN 0.15
 #define COST_FROM_SLOT 0.6
 #define COST_TO_SLOT 0.5

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
@@ -17,6 +18,12 @@
 
 /* The share of its time that the leader loses to each worker, as the planner has it. */
 #define LEADER_LOSS_PER_WORKER 0.3
+
+/*
+ * On the scale of our other costs, a row passes through Gather for this share
+ * of parallel_tuple_cost.  At the full price it would outweigh any join.
+ */
+#define GATHER_SHARE 0.15
 
 typedef struct Choice
 {
@@ -194,6 +201,16 @@ node_path_create(RelOptInfo *rel, PathTarget *target, const CustomPathMethods *m
 	node->custom_private = list_make1(is_partial);
 	node->methods = methods;
 	return node;
+}
+
+Path *
+node_gather_path(PlannerInfo *root, Path *partial, double rows)
+{
+	Path *gather = (Path *) create_gather_path(root, partial->parent, partial, partial->pathtarget,
+											   NULL, &rows);
+
+	gather->total_cost -= (1 - GATHER_SHARE) * parallel_tuple_cost * rows;
+	return gather;
 }
 
 CustomScan *

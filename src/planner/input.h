@@ -43,6 +43,9 @@ extern CustomPath *node_path_create(RelOptInfo *rel, PathTarget *target,
 									const CustomPathMethods *methods, const InputPath *inputs,
 									int ninputs, int workers);
 
+/* A Gather of all "rows" rows of such a path, which must be partial and in no path list. */
+extern Path *node_gather_path(PlannerInfo *root, Path *partial, double rows);
+
 /* The plan for such a path.  The caller adds expressions and, with lappend, custom_private. */
 extern CustomScan *node_plan_create(CustomPath *path, const CustomScanMethods *methods, List *tlist,
 									List *child_plans);

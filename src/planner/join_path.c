@@ -189,12 +189,13 @@ offer_paths(const JoinRequest *request, RelMemo *memo)
 	RelOptInfo *rel = request->rel;
 	const InputPath *parallel = &memo->joins[true];
 
-	/* A strategy is about sharing work out, so a forced join uses the workers that it can. */
-	if (request->is_forced && parallel->path != NULL && !IS_OTHER_REL(rel))
+	if (parallel->path != NULL && !IS_OTHER_REL(rel))
 	{
-		memo->joins[false].path = NULL;
-		add_path(rel, (Path *) create_gather_path(request->root, rel, copy_for_planner(parallel),
-												  rel->reltarget, NULL, &rel->rows));
+		add_path(rel, node_gather_path(request->root, copy_for_planner(parallel), rel->rows));
+
+		/* A strategy is about sharing work out, so a forced join uses the workers that it can. */
+		if (request->is_forced)
+			memo->joins[false].path = NULL;
 	}
 	if (memo->joins[false].path != NULL)
 		add_path(rel, copy_for_planner(&memo->joins[false]));
