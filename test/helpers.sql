@@ -67,8 +67,10 @@ EXCEPTION WHEN OTHERS THEN
   RETURN format('ERROR %s: %s', SQLSTATE, SQLERRM);
 END $$;
 
-CREATE OR REPLACE FUNCTION stock_outcome(query text) RETURNS text
-LANGUAGE plpgsql SET skewjoin.enabled = off AS $$ BEGIN RETURN outcome(query); END $$;
+-- Alone and in memory, which is the quickest on small tables.
+CREATE OR REPLACE FUNCTION stock_outcome(query text) RETURNS text LANGUAGE plpgsql
+SET skewjoin.enabled = off SET max_parallel_workers_per_gather = 0 SET work_mem = '256MB'
+AS $$ BEGIN RETURN outcome(query); END $$;
 
 CREATE OR REPLACE FUNCTION lines_of(query text, enabled boolean) RETURNS SETOF text
 LANGUAGE plpgsql SET skewjoin.enabled = on AS $$
@@ -120,3 +122,6 @@ BEGIN
   END IF;
   RETURN is(outcome(query), want, description);
 END $$;
+
+CREATE OR REPLACE FUNCTION strategies() RETURNS text[] LANGUAGE sql
+AS $$ SELECT enumvals FROM pg_settings WHERE name = 'skewjoin.strategy' $$;

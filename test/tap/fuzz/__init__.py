@@ -1,0 +1,1 @@
+"""Seeded random tables, expressions and queries for differential.t."""
