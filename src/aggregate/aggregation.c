@@ -14,6 +14,7 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/tlist.h"
 #include "storage/barrier.h"
 #include "utils/memutils.h"
 #include "utils/wait_event.h"
@@ -60,6 +61,28 @@ struct Aggregation
 	VectorBuffer *result_buffers;
 	MemoryContext result_context;
 };
+
+List *
+aggregate_row_exprs(const AggregationSpec *spec)
+{
+	List *exprs = list_copy(spec->keys);
+	ListCell *cell;
+
+	foreach(cell, spec->results)
+	{
+		Aggref *aggref = lfirst(cell);
+
+		if (!IsA(aggref, Aggref))
+		{
+			exprs = lappend(exprs, aggref);
+			continue;
+		}
+		exprs = list_concat_unique(exprs, get_tlist_exprs(aggref->args, true));
+		if (aggref->aggfilter != NULL)
+			exprs = list_append_unique(exprs, aggref->aggfilter);
+	}
+	return exprs;
+}
 
 static Grouping *
 add_grouping(AggregationPlan *plan, PlanState *parent)

@@ -28,6 +28,9 @@ typedef struct AggregationCounts
 typedef struct AggregationPlan AggregationPlan;
 typedef struct Aggregation Aggregation;
 
+/* What the node evaluates for each input row: keys, arguments and filters. */
+extern List *aggregate_row_exprs(const AggregationSpec *spec);
+
 extern AggregationPlan *aggregation_compile(const AggregationSpec *spec, PlanState *parent);
 
 /* Pre-aggregate, if possible, in the join whose "outputs" of its joined row are the input. */

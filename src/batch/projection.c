@@ -91,7 +91,7 @@ projection_source_create(Source *input, List *exprs, PlanState *parent)
 	self->source.reset = projection_reset;
 	self->source.sample = input->sample ? projection_sample : NULL;
 	self->source.add_filter = input->add_filter ? projection_add_filter : NULL;
-	self->input = input;
+	self->input = portion_source_create(input, exprs);
 	self->outputs = palloc0(sizeof(Output) * list_length(exprs));
 	self->batch = batch_create(list_length(exprs));
 	foreach(cell, exprs)

@@ -46,6 +46,9 @@ extern Source *heap_source_create(PlanState *child, PlanState *parent);
 /* Reads any plan, through its slots. */
 extern Source *slot_source_create(PlanState *child);
 
+/* The input's rows, in smaller batches where these expressions would compute too much of them. */
+extern Source *portion_source_create(Source *input, List *exprs);
+
 /* Computes a list of expressions over each batch of another source. */
 extern Source *projection_source_create(Source *input, List *exprs, PlanState *parent);
 

@@ -62,6 +62,7 @@ aggregate_prepare(SkewNode *node)
 	SkewNode *child = node_batch_child(node, 0);
 
 	self->plan = aggregation_compile(&spec, planstate);
+	node->inputs[0] = portion_source_create(node->inputs[0], aggregate_row_exprs(&spec));
 	if (skewjoin_preaggregate && child != NULL && child->methods == &join_node_methods &&
 		join_node_can_reduce(child))
 		aggregation_push_down(self->plan, join_node_spec(child), node_output_exprs(child),

@@ -110,28 +110,6 @@ bind_columns(Node *node, void *context)
 	return expression_tree_mutator(node, bind_columns, binding);
 }
 
-List *
-aggregate_row_exprs(const AggregationSpec *spec)
-{
-	List *exprs = list_copy(spec->keys);
-	ListCell *cell;
-
-	foreach(cell, spec->results)
-	{
-		Aggref *aggref = lfirst(cell);
-
-		if (!IsA(aggref, Aggref))
-		{
-			exprs = lappend(exprs, aggref);
-			continue;
-		}
-		exprs = list_concat_unique(exprs, get_tlist_exprs(aggref->args, true));
-		if (aggref->aggfilter != NULL)
-			exprs = list_append_unique(exprs, aggref->aggfilter);
-	}
-	return exprs;
-}
-
 bool
 aggregate_query_bind(const AggregateQuery *query, List *columns, AggregationSpec *spec)
 {

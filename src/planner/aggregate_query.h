@@ -31,7 +31,4 @@ extern PathTarget *aggregate_query_columns(PlannerInfo *root, const AggregateQue
 /* Restate the scan row over an input with these columns; false if it cannot be evaluated so. */
 extern bool aggregate_query_bind(const AggregateQuery *query, List *columns, AggregationSpec *spec);
 
-/* What the node evaluates for each input row: keys, arguments and filters. */
-extern List *aggregate_row_exprs(const AggregationSpec *spec);
-
 #endif /* SKEWJOIN_AGGREGATE_QUERY_H */

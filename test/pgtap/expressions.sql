@@ -225,6 +225,20 @@ INSERT INTO toasted SELECT id, repeat(id::text, 30000), repeat('k', 3000 * (id %
 SELECT same_rows(evaluation(expr, 'toasted'), expr, 'SkewAggregate') FROM unnest(ARRAY[
   'length(packed || moved)', 'packed || id', 'length(packed || id) / 7.0 / 3', $$packed LIKE '%22%'$$,
   $$moved = repeat('k', 3000)$$, $$moved IN ('', repeat('k', 6000))$$]) expr;
+SELECT same_rows('SELECT a.id, b.id FROM toasted a JOIN toasted b ON a.packed || 1 = b.packed || b.id % 2',
+                 'join keys in portions');
+
+-- The function sees how much memory the batch's earlier results take; all would take 40 MB.
+CREATE FUNCTION within_memory(value text) RETURNS text LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  ASSERT (SELECT sum(total_bytes) FROM pg_backend_memory_contexts) - current_setting('test.memory')::bigint < 1e7;
+  RETURN value || value;
+END $$;
+CREATE TABLE large AS SELECT repeat(lpad(id::text, 1000), 1000) AS value FROM generate_series(1, 20) id;
+SELECT count(set_config('test.memory', total::text, true)) AS noted
+FROM (SELECT sum(total_bytes) AS total FROM pg_backend_memory_contexts) memory \gset
+SELECT same_rows('SELECT count(within_memory(value)), sum(length(within_memory(value))) FROM large',
+                 'results from toasted values are not all kept at once', 'SkewAggregate');
 SELECT same_rows($$SELECT count(*), sum(id) FROM toasted WHERE id > 2 AND packed || 'x' LIKE '%1x'$$,
                  'a filter in slices', 'SkewAggregate');
 

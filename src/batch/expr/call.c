@@ -199,12 +199,17 @@ check_execute_permission(Oid function)
 Term *
 call_term(BatchExpr *owner, Expr *source, Oid function, Oid collation, Oid type, List *args)
 {
-	Term *term = term_create(owner, type, args, evaluate_call);
-	FmgrInfo *info = palloc(sizeof(FmgrInfo));
 	const Kernel *kernel = kernel_find(function);
+	Term *term;
+	FmgrInfo *info;
 
 	if (source != NULL)
 		check_execute_permission(function);
+	if (kernel != NULL && kernel->steps == 0)
+		return linitial(args);
+
+	term = term_create(owner, type, args, evaluate_call);
+	info = palloc(sizeof(FmgrInfo));
 	fmgr_info(function, info);
 	fmgr_info_set_expr((Node *) source, info);
 	term->call = palloc0(SizeForFunctionCallInfo(term->nargs));

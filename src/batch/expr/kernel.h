@@ -27,6 +27,7 @@ typedef enum EqualityForm
 	EQUALITY_UUID
 } EqualityForm;
 
+/* A kernel of no steps is a cast that leaves the Datum as it is, and has no loop. */
 typedef struct Kernel
 {
 	Oid function;

@@ -1,0 +1,174 @@
+/*
+ * portions.c
+ *		Hand out batches in portions, where whole ones would compute too much.
+ *
+ * A batch of toasted values is small, but one of "value || 'x'" can take
+ * gigabytes.  A portion's values, once detoasted, stay within a limit.
+ */
+#include "postgres.h"
+
+#include "access/detoast.h"
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+
+#include "batch/source.h"
+
+#define MAX_PORTION_SIZE ((Size) 1024 * 1024)
+
+typedef struct PortionSource
+{
+	Source source;
+	Source *input;
+	Bitmapset *columns; /* those whose size counts */
+	const Batch *whole; /* NULL once it has all been handed out */
+	int next_row;
+	Batch *portion;
+} PortionSource;
+
+/* A numeric is a varlena too, but never a large one in practice. */
+static bool
+may_be_large(const Node *expr)
+{
+	return exprType(expr) != NUMERICOID && get_typlen(exprType(expr)) == -1;
+}
+
+static Bitmapset *
+inflated_columns(List *exprs)
+{
+	Bitmapset *columns = NULL;
+	ListCell *cell;
+
+	foreach(cell, exprs)
+	{
+		Node *expr = lfirst(cell);
+		ListCell *var;
+
+		while (IsA(expr, RelabelType))
+			expr = (Node *) ((RelabelType *) expr)->arg;
+
+		if (IsA(expr, Var) || !may_be_large(expr))
+			continue;
+		foreach(var, pull_var_clause(expr, 0))
+		{
+			if (may_be_large(lfirst(var)))
+				columns = bms_add_member(columns, lfirst_node(Var, var)->varattno - 1);
+		}
+	}
+	return columns;
+}
+
+/* Where the portion that begins at this row ends; it has at least that row. */
+static int
+find_end(const PortionSource *self, const Batch *batch, int first_row)
+{
+	int end = batch->nrows;
+	int column = -1;
+
+	while ((column = bms_next_member(self->columns, column)) >= 0)
+	{
+		Vector vector = batch->columns[column];
+		Size size = 0;
+
+		for (int row = first_row; row < end; row++)
+		{
+			const char *value = DatumGetPointer(vector.values[row]);
+
+			if (vector_is_null(vector, row) ||
+				likely(VARATT_IS_1B(value) && !VARATT_IS_1B_E(value)))
+				continue;
+			size += toast_raw_datum_size(vector.values[row]);
+			if (size > MAX_PORTION_SIZE)
+				end = row + 1;
+		}
+	}
+	return end;
+}
+
+static Batch *
+cut_portion(PortionSource *self, const Batch *whole, int first_row)
+{
+	if (self->portion == NULL)
+		self->portion = MemoryContextAlloc(GetMemoryChunkContext(self),
+										   sizeof(Batch) + sizeof(Vector) * whole->ncolumns);
+	*self->portion = (Batch){find_end(self, whole, first_row) - first_row, whole->ncolumns,
+							 (Vector *) (self->portion + 1)};
+	for (int i = 0; i < whole->ncolumns; i++)
+	{
+		Vector vector = whole->columns[i];
+
+		self->portion->columns[i] = (Vector){vector.values ? vector.values + first_row : NULL,
+											 vector.nulls ? vector.nulls + first_row : NULL};
+	}
+	return self->portion;
+}
+
+static Batch *
+portion_next(Source *source)
+{
+	PortionSource *self = (PortionSource *) source;
+	Batch *portion;
+
+	if (self->whole == NULL)
+	{
+		self->whole = self->input->next(self->input);
+		self->next_row = 0;
+		if (self->whole == NULL)
+			return NULL;
+	}
+	portion = cut_portion(self, self->whole, self->next_row);
+	self->next_row += portion->nrows;
+	if (self->next_row == self->whole->nrows)
+		self->whole = NULL;
+	return portion;
+}
+
+/* A smaller sample will do. */
+static Batch *
+portion_sample(Source *source, int step, int nsteps, double *share)
+{
+	PortionSource *self = (PortionSource *) source;
+	double whole_share = 0;
+	Batch *whole = self->input->sample(self->input, step, nsteps, &whole_share);
+	Batch *portion = whole == NULL || whole->nrows == 0 ? whole : cut_portion(self, whole, 0);
+
+	*share += portion == whole ? whole_share : whole_share * portion->nrows / whole->nrows;
+	return portion;
+}
+
+static void
+portion_reset(Source *source)
+{
+	PortionSource *self = (PortionSource *) source;
+
+	self->whole = NULL;
+	self->input->reset(self->input);
+}
+
+static void
+portion_add_filter(Source *source, KeyFilter *filter, const int *columns)
+{
+	Source *input = ((PortionSource *) source)->input;
+
+	input->add_filter(input, filter, columns);
+}
+
+Source *
+portion_source_create(Source *input, List *exprs)
+{
+	Bitmapset *columns = inflated_columns(exprs);
+	PortionSource *self;
+
+	if (columns == NULL)
+		return input;
+	self = palloc(sizeof(PortionSource));
+	*self = (PortionSource){.source = {.next = portion_next,
+									   .reset = portion_reset,
+									   .sample = input->sample ? portion_sample : NULL,
+									   .add_filter = input->add_filter ? portion_add_filter : NULL},
+							.input = input,
+							.columns = columns};
+	return &self->source;
+}
