@@ -19,6 +19,13 @@
 /* For a hot loop over rows whose body is only a few instructions. */
 #define UNROLL _Pragma("GCC unroll 4")
 
+/* For a function whose loops gain from newer instructions: the loader picks one of its copies. */
+#if defined(__x86_64__) && defined(__GLIBC__) && __GNUC__ >= 12
+#define PER_PROCESSOR __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define PER_PROCESSOR
+#endif
+
 /* A row's position in a batch.  Lists of these ("selections") are ascending. */
 typedef uint16 RowIndex;
 

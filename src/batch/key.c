@@ -147,18 +147,30 @@ load_word(const char *bytes)
 	return word;
 }
 
+/* XXH3_64bits(&word, 8), spelled so that a compiler can vectorize it. */
 static pg_attribute_always_inline uint64
 hash_word(uint64 word)
 {
-	return XXH3_len_4to8_64b((const uint8 *) &word, sizeof(word), XXH3_kSecret, 0);
+	const char *secret = (const char *) XXH3_kSecret;
+	uint64 swapped = word << 32 | word >> 32;
+
+	return XXH3_rrmxmx(swapped ^ load_word(secret + 8) ^ load_word(secret + 16), sizeof(word));
 }
 
-static pg_attribute_always_inline uint64
-hash_pair(uint64 first, uint64 second)
+/* A composite key is hashed a column at a time, each word added to the hash so far. */
+PER_PROCESSOR static void
+hash_words(const uint64 *restrict words, int nrows, bool is_first, uint64 *restrict hashes)
 {
-	uint64 pair[2] = {first, second};
-
-	return XXH3_len_9to16_64b((const uint8 *) pair, sizeof(pair), XXH3_kSecret, 0);
+	if (is_first)
+	{
+		for (int row = 0; row < nrows; row++)
+			hashes[row] = hash_word(words[row]);
+	}
+	else
+	{
+		for (int row = 0; row < nrows; row++)
+			hashes[row] = hash_word(hashes[row] + words[row]);
+	}
 }
 
 uint64
@@ -202,8 +214,9 @@ static pg_attribute_always_inline uint64
 covering_word(Bytes bytes, int index)
 {
 	Size last = bytes.length - 8;
+	Size offsets[] = {0, Min(last, 8), last - Min(last, 8), last};
 
-	return load_word(bytes.data + (index == 3 ? last : Min(last, (Size) index * 8)));
+	return load_word(bytes.data + offsets[index]);
 }
 
 /* XXH3's mixing step.  The final hash supplies the avalanche. */
@@ -379,7 +392,7 @@ other_word(KeyHasher *hasher, KeyColumn *column, Datum value)
 	return hash | KEY_WORD_IS_DIGEST;
 }
 
-static void
+PER_PROCESSOR static void
 make_integer_words(KeyColumn *column, int nrows)
 {
 	const Datum *values = column->vector.values;
@@ -395,7 +408,7 @@ make_integer_words(KeyColumn *column, int nrows)
 		words[i] = values[i] ^ ((values[i] ^ NULL_WORD) & -(uint64) nulls[i]);
 }
 
-static void
+PER_PROCESSOR static void
 make_words(KeyHasher *hasher, KeyColumn *column, int nrows)
 {
 	const Datum *values = column->vector.values;
@@ -445,34 +458,16 @@ make_words(KeyHasher *hasher, KeyColumn *column, int nrows)
 void
 key_hash(KeyHasher *hasher, const Vector *columns, int nrows)
 {
-	uint64 *hashes = hasher->hashes;
-	const uint64 *so_far;
-
 	hasher->nrows = nrows;
 	if (hasher->ncolumns == 0)
-	{
-		memset(hashes, 0, sizeof(uint64) * nrows);
-		return;
-	}
+		memset(hasher->hashes, 0, sizeof(uint64) * nrows);
 	for (int i = 0; i < hasher->ncolumns; i++)
 	{
-		hasher->columns[i].vector = columns[i];
-		make_words(hasher, &hasher->columns[i], nrows);
-	}
+		KeyColumn *column = &hasher->columns[i];
 
-	so_far = hasher->columns[0].words;
-	if (hasher->ncolumns == 1)
-	{
-		for (int row = 0; row < nrows; row++)
-			hashes[row] = hash_word(so_far[row]);
-	}
-	for (int i = 1; i < hasher->ncolumns; i++)
-	{
-		const uint64 *words = hasher->columns[i].words;
-
-		for (int row = 0; row < nrows; row++)
-			hashes[row] = hash_pair(so_far[row], words[row]);
-		so_far = hashes;
+		column->vector = columns[i];
+		make_words(hasher, column, nrows);
+		hash_words(column->words, nrows, i == 0, hasher->hashes);
 	}
 }
 

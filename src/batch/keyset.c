@@ -25,6 +25,7 @@
 
 /* From this many keys on, a set is unlikely to stay in the nearest caches. */
 #define PREFETCH_KEYS 8192
+#define TYPICAL_VALUE_SIZE 24
 
 static uint64
 slots_for(uint64 nkeys)
@@ -174,57 +175,61 @@ keyset_size_for(const KeySet *set, uint64 capacity)
 }
 
 /*
- * Each pass looks one slot further, for the rows that met another hash in the
- * pass before.  "distances", if wanted, says how far each row went.
+ * Look "distance" slots on from each row's first, and list the rows that find
+ * another hash there.  In a large set, each of the two cache misses is taken in
+ * a loop of its own, where many can be under way at once.
  */
-static pg_attribute_always_inline void
-find_hashes(const KeySet *set, const uint64 *hashes, int nrows, uint32 *ids, uint32 *distances)
+static pg_attribute_always_inline int
+probe_slots(const KeySet *set, const uint64 *hashes, const RowIndex *rows, int nrows,
+			uint32 distance, uint32 *ids, RowIndex *pending)
 {
 	const uint32 *slots = set->slots;
 	const uint64 *stored = set->hashes;
 	uint32 mask = set->slot_mask;
-	RowIndex pending[BATCH_ROWS];
+	bool is_large = set->nkeys >= PREFETCH_KEYS;
 	Size npending = 0;
 
-	if (distances != NULL)
-		memset(distances, 0, sizeof(uint32) * nrows);
-	if (set->nkeys < PREFETCH_KEYS)
+	if (is_large && distance == 0)
 	{
 		UNROLL
 		for (int row = 0; row < nrows; row++)
-			ids[row] = slots[hashes[row] & mask];
-	}
-	else
-	{
-		for (int row = 0; row < nrows; row++)
-		{
-			ids[row] = slots[hashes[row] & mask];
-			__builtin_prefetch(&stored[ids[row]]);
-		}
+			__builtin_prefetch(&slots[hashes[row] & mask]);
 	}
 	UNROLL
-	for (int row = 0; row < nrows; row++)
+	for (int i = 0; i < nrows; i++)
 	{
-		pending[npending] = row;
-		npending += (ids[row] != 0) & (stored[ids[row]] != hashes[row]);
-	}
+		int row = rows ? rows[i] : i;
 
+		ids[row] = slots[(hashes[row] + distance) & mask];
+		if (is_large)
+			__builtin_prefetch(&stored[ids[row]]);
+	}
+	UNROLL
+	for (int i = 0; i < nrows; i++)
+	{
+		int row = rows ? rows[i] : i;
+		bool met_another = (ids[row] != 0) & (stored[ids[row]] != hashes[row]);
+
+		pending[npending] = row;
+		npending += met_another;
+	}
+	return (int) npending;
+}
+
+/* "distances", if wanted, says how far each row's search went. */
+static void
+find_hashes(const KeySet *set, const uint64 *hashes, int nrows, uint32 *ids, uint32 *distances)
+{
+	RowIndex pending[BATCH_ROWS];
+	int npending = probe_slots(set, hashes, NULL, nrows, 0, ids, pending);
+
+	if (distances != NULL)
+		memset(distances, 0, sizeof(uint32) * nrows);
 	for (uint32 distance = 1; npending > 0; distance++)
 	{
-		Size nleft = 0;
-
-		for (Size i = 0; i < npending; i++)
-		{
-			RowIndex row = pending[i];
-			uint32 id = slots[(hashes[row] + distance) & mask];
-
-			ids[row] = id;
-			if (distances != NULL)
-				distances[row] = distance;
-			pending[nleft] = row;
-			nleft += (id != 0) & (stored[id] != hashes[row]);
-		}
-		npending = nleft;
+		for (int i = 0; distances != NULL && i < npending; i++)
+			distances[pending[i]] = distance;
+		npending = probe_slots(set, hashes, pending, npending, distance, ids, pending);
 	}
 }
 
@@ -313,7 +318,12 @@ keys_match(const KeySet *set, KeyHasher *hasher, const uint32 *ids, int first, i
 		{
 			UNROLL
 			for (Size j = 0; j < ndoubtful; j++)
-				__builtin_prefetch(DatumGetPointer(stored->values[ids[doubtful[j]]]));
+			{
+				const char *value = DatumGetPointer(stored->values[ids[doubtful[j]]]);
+
+				__builtin_prefetch(value);
+				__builtin_prefetch(value + TYPICAL_VALUE_SIZE);
+			}
 		}
 		if (ndoubtful > 0 &&
 			!key_values_equal(hasher, i, stored->values, ids, doubtful, (int) ndoubtful))
@@ -360,6 +370,16 @@ keyset_find(const KeySet *set, KeyHasher *hasher, uint32 *ids)
 		find_key(set, hasher, row, ids, &hash);
 }
 
+static bool
+any_absent(const uint32 *ids, int nrows)
+{
+	uint32 any = 0;
+
+	for (int row = 0; row < nrows; row++)
+		any |= ids[row] == 0;
+	return any;
+}
+
 /* Enter the hashes that are new.  Returns how many there were, and the rows that had them first. */
 static int
 insert_hashes(KeySet *set, const uint64 *hashes, int nrows, uint32 *ids, RowIndex *new_rows)
@@ -370,6 +390,9 @@ insert_hashes(KeySet *set, const uint64 *hashes, int nrows, uint32 *ids, RowInde
 	int nnew = 0;
 
 	find_hashes(set, hashes, nrows, ids, distances);
+	if (!any_absent(ids, nrows))
+		return 0;
+	UNROLL
 	for (int row = 0; row < nrows; row++)
 	{
 		new_rows[nabsent] = row;
