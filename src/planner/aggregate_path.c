@@ -20,7 +20,7 @@
 #include "executor/aggregate_node.h"
 #include "planner/aggregate_path.h"
 #include "planner/aggregate_query.h"
-#include "planner/input.h"
+#include "planner/node_path.h"
 #include "settings.h"
 
 /* Measured costs, as multiples of cpu_operator_cost */
@@ -214,7 +214,7 @@ add_parallel_paths(const Candidate *candidate, Path *partial)
 	double rows = clamp_row_est(partial->rows * parallel_divisor(partial->parallel_workers));
 
 	*copy = *(CustomPath *) partial;
-	add_path(rel, node_gather_path(candidate->root, partial, rows));
+	node_path_add(node_gather_path(candidate->root, partial, rows));
 	add_partial_path(rel, &copy->path);
 }
 
@@ -284,7 +284,7 @@ aggregate_paths_add(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *inpu
 
 	if (settings_force_nodes())
 		discard_stock_paths(output_rel);
-	add_path(output_rel, serial);
+	node_path_add(serial);
 	if (partial != NULL)
 		add_parallel_paths(&candidate, partial);
 }

@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "nodes/nodeFuncs.h"
-#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
@@ -18,12 +17,6 @@
 
 /* The share of its time that the leader loses to each worker, as the planner has it. */
 #define LEADER_LOSS_PER_WORKER 0.3
-
-/*
- * On the scale of our other costs, a row passes through Gather for this share
- * of parallel_tuple_cost.  At the full price it would outweigh any join.
- */
-#define GATHER_SHARE 0.15
 
 typedef struct Choice
 {
@@ -174,54 +167,4 @@ input_workers(PlannerInfo *root, RelOptInfo *rel)
 	if (rel->partial_pathlist != NIL)
 		workers = Max(workers, ((Path *) linitial(rel->partial_pathlist))->parallel_workers);
 	return workers;
-}
-
-CustomPath *
-node_path_create(RelOptInfo *rel, PathTarget *target, const CustomPathMethods *methods,
-				 const InputPath *inputs, int ninputs, int workers)
-{
-	CustomPath *node = makeNode(CustomPath);
-	Path *path = &node->path;
-	List *is_partial = NIL;
-
-	path->pathtype = T_CustomScan;
-	path->parent = rel;
-	path->pathtarget = target;
-	path->parallel_aware = workers > 0;
-	path->parallel_safe = rel->consider_parallel;
-	path->parallel_workers = workers;
-	for (int i = 0; i < ninputs; i++)
-	{
-		path->parallel_safe &= inputs[i].path->parallel_safe;
-		path_add_disabled_nodes(path, inputs[i].path);
-		node->custom_paths = lappend(node->custom_paths, inputs[i].path);
-		is_partial = lappend_int(is_partial, inputs[i].is_partial);
-	}
-	node->flags = CUSTOMPATH_SUPPORT_PROJECTION;
-	node->custom_private = list_make1(is_partial);
-	node->methods = methods;
-	return node;
-}
-
-Path *
-node_gather_path(PlannerInfo *root, Path *partial, double rows)
-{
-	Path *gather = (Path *) create_gather_path(root, partial->parent, partial, partial->pathtarget,
-											   NULL, &rows);
-
-	gather->total_cost -= (1 - GATHER_SHARE) * parallel_tuple_cost * rows;
-	return gather;
-}
-
-CustomScan *
-node_plan_create(CustomPath *path, const CustomScanMethods *methods, List *tlist, List *child_plans)
-{
-	CustomScan *plan = makeNode(CustomScan);
-
-	plan->scan.plan.targetlist = tlist;
-	plan->flags = path->flags;
-	plan->custom_plans = child_plans;
-	plan->custom_private = list_make1(linitial(path->custom_private));
-	plan->methods = methods;
-	return plan;
 }

@@ -5,7 +5,6 @@
 #ifndef SKEWJOIN_INPUT_H
 #define SKEWJOIN_INPUT_H
 
-#include "nodes/extensible.h"
 #include "nodes/pathnodes.h"
 
 typedef struct InputPath
@@ -34,20 +33,5 @@ extern int input_workers(PlannerInfo *root, RelOptInfo *rel);
 
 /* What a partial path's rows and CPU cost are divided by. */
 extern double parallel_divisor(int workers);
-
-/*
- * A CustomPath over the inputs, with the parallel fields and disabled_nodes
- * set.  The caller adds rows, costs and, with lappend, its own custom_private.
- */
-extern CustomPath *node_path_create(RelOptInfo *rel, PathTarget *target,
-									const CustomPathMethods *methods, const InputPath *inputs,
-									int ninputs, int workers);
-
-/* A Gather of all "rows" rows of such a path, which must be partial and in no path list. */
-extern Path *node_gather_path(PlannerInfo *root, Path *partial, double rows);
-
-/* The plan for such a path.  The caller adds expressions and, with lappend, custom_private. */
-extern CustomScan *node_plan_create(CustomPath *path, const CustomScanMethods *methods, List *tlist,
-									List *child_plans);
 
 #endif /* SKEWJOIN_INPUT_H */

@@ -19,6 +19,7 @@
 #include "planner/join_path.h"
 #include "planner/join_scan.h"
 #include "planner/memo.h"
+#include "planner/node_path.h"
 #include "planner/suitability.h"
 #include "planner/verdict.h"
 
@@ -191,14 +192,14 @@ offer_paths(const JoinRequest *request, RelMemo *memo)
 
 	if (parallel->path != NULL && !IS_OTHER_REL(rel))
 	{
-		add_path(rel, node_gather_path(request->root, copy_for_planner(parallel), rel->rows));
+		node_path_add(node_gather_path(request->root, copy_for_planner(parallel), rel->rows));
 
 		/* A strategy is about sharing work out, so a forced join uses the workers that it can. */
 		if (request->is_forced)
 			memo->joins[false].path = NULL;
 	}
 	if (memo->joins[false].path != NULL)
-		add_path(rel, copy_for_planner(&memo->joins[false]));
+		node_path_add(copy_for_planner(&memo->joins[false]));
 	if (parallel->path != NULL)
 		add_partial_path(rel, copy_for_planner(parallel));
 }

@@ -20,8 +20,8 @@
 
 #include "executor/join_node.h"
 #include "executor/join_plan.h"
-#include "planner/input.h"
 #include "planner/join_scan.h"
+#include "planner/node_path.h"
 
 /* The planner lets a leakproof clause overtake security clauses if it costs fewer operators. */
 #define CHEAP_CLAUSE_OPERATORS 10

@@ -5,6 +5,8 @@
 #ifndef SKEWJOIN_JOIN_SCAN_H
 #define SKEWJOIN_JOIN_SCAN_H
 
+#include "nodes/extensible.h"
+
 #include "planner/join_recipe.h"
 
 extern Plan *join_scan_create(PlannerInfo *root, CustomPath *path, const JoinRecipe *recipe,
