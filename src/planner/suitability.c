@@ -95,6 +95,16 @@ largest_table(const PlannerInfo *root)
 	return rows;
 }
 
+/* The query's own outputs do not count: they are computed for each row that is fetched. */
+static bool
+has_volatile_input(const Query *query)
+{
+	Query inputs = *query;
+
+	inputs.targetList = NIL;
+	return contain_volatile_functions((Node *) &inputs);
+}
+
 static const char *
 query_obstacle(const PlannerInfo *root)
 {
@@ -103,7 +113,7 @@ query_obstacle(const PlannerInfo *root)
 	/* These recheck a join row by row after a concurrent update. */
 	if (root->rowMarks != NIL || (command != CMD_SELECT && command != CMD_INSERT))
 		return "the statement locks, updates or deletes the joined rows";
-	if (root->tuple_fraction > 0 && contain_volatile_functions((Node *) root->parse))
+	if (root->tuple_fraction > 0 && has_volatile_input(root->parse))
 		return "reading ahead of a LIMIT or cursor could call a volatile function too often";
 	return NULL;
 }

@@ -115,8 +115,9 @@ FROM unnest('{true, false}'::text[]) holds;
 SELECT same_error('SELECT FROM few a FULL JOIN few b ON a.k < b.k', 'a join that PostgreSQL refuses', NULL);
 
 CREATE SEQUENCE calls;
-SELECT count(*) AS fetched FROM (SELECT nextval('calls') FROM facts JOIN dims USING (k) LIMIT 3) j \gset
-SELECT is(currval('calls'), 3::int8, 'a volatile output runs once for each row that is fetched');
+SELECT ok(node_of('SELECT nextval(''calls'') FROM facts JOIN dims USING (k) LIMIT 3') IS NOT NULL, 'a volatile output');
+SELECT is(currval('calls'), 3::int8, 'runs once for each row that is fetched');
+SELECT ok(NOT plans_node(:'join' || ' WHERE nextval(''calls'') > v LIMIT 3'), 'a volatile filter is not read ahead of a LIMIT');
 
 SELECT * FROM finish();
 ROLLBACK;
