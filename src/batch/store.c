@@ -16,6 +16,13 @@
 #include "batch/block.h"
 #include "batch/store.h"
 
+/* A buffered row's place is its partition, above its rank among that partition's rows. */
+#define RANK_BITS 20
+#define RANK_MASK ((1U << RANK_BITS) - 1)
+
+/* Enough rows for each partition to nearly fill a block, and seldom need a second. */
+#define ROWS_PER_PARTITION (BATCH_ROWS / 8 * 7)
+
 typedef struct Chain
 {
 	BlockLink head;
@@ -43,8 +50,8 @@ struct Store
 	int capacity;
 	BlockColumn *columns;
 	BlockColumn spare; /* what a column is sorted into */
-	uint32 *places;	   /* each row's partition, and then its position in partition order */
-	uint32 *ends;	   /* by partition */
+	uint32 *places;	   /* by row; sorting turns them into positions */
+	uint32 *counts;	   /* by partition */
 	Arena values;
 	Size value_bytes;
 	Size value_limit;
@@ -107,7 +114,9 @@ create_buffer(Store *store, Size value_bytes_per_row)
 	store->context =
 		AllocSetContextCreate(store->team->context, "skewjoin write buffer", ALLOCSET_SMALL_SIZES);
 	previous = MemoryContextSwitchTo(store->context);
-	store->capacity = (int) Max(Min(capacity, (Size) npartitions * BATCH_ROWS), 16);
+	capacity =
+		Min(capacity, npartitions > 1 ? (Size) npartitions * ROWS_PER_PARTITION : BATCH_ROWS);
+	store->capacity = (int) Max(Min(capacity, RANK_MASK), 16);
 	store->value_limit = store->buffer_size - Min(store->capacity * row_size, store->buffer_size);
 	store->value_limit = Max(store->value_limit, store->buffer_size / 4);
 	store->columns = palloc0(sizeof(BlockColumn) * store->ncolumns);
@@ -121,7 +130,7 @@ create_buffer(Store *store, Size value_bytes_per_row)
 		column_allocate(&store->spare, store->capacity);
 		store->places = palloc(sizeof(uint32) * store->capacity);
 	}
-	store->ends = palloc(sizeof(uint32) * npartitions);
+	store->counts = palloc0(sizeof(uint32) * npartitions);
 	arena_init(&store->values);
 	MemoryContextSwitchTo(previous);
 }
@@ -144,30 +153,23 @@ sort_column(BlockColumn *column, BlockColumn *spare, const uint32 *places, int n
 	spare->nulls = from.nulls;
 }
 
-/* A counting sort, which leaves the end of each partition in "ends". */
 static void
 sort_buffer(Store *store)
 {
-	uint32 *restrict ends = store->ends;
 	uint32 *restrict places = store->places;
-	int npartitions = store->directory->npartitions;
-	int nrows = store->nrows;
+	uint32 *restrict starts = palloc(sizeof(uint32) * store->directory->npartitions);
 	uint32 start = 0;
 
-	memset(ends, 0, sizeof(uint32) * npartitions);
-	for (int i = 0; i < nrows; i++)
-		ends[places[i]]++;
-	for (int partition = 0; partition < npartitions; partition++)
+	for (int partition = 0; partition < store->directory->npartitions; partition++)
 	{
-		uint32 count = ends[partition];
-
-		ends[partition] = start;
-		start += count;
+		starts[partition] = start;
+		start += store->counts[partition];
 	}
-	for (int i = 0; i < nrows; i++)
-		places[i] = ends[places[i]]++;
+	for (int i = 0, nrows = store->nrows; i < nrows; i++)
+		places[i] = starts[places[i] >> RANK_BITS] + (places[i] & RANK_MASK);
 	for (int i = 0; i < store->ncolumns; i++)
-		sort_column(&store->columns[i], &store->spare, places, nrows);
+		sort_column(&store->columns[i], &store->spare, places, store->nrows);
+	pfree(starts);
 }
 
 static void
@@ -179,12 +181,13 @@ write_buffer(Store *store)
 	if (store->directory->npartitions > 1)
 		sort_buffer(store);
 	else
-		store->ends[0] = store->nrows;
+		store->counts[0] = store->nrows;
 	for (int partition = 0; row < store->nrows; partition++)
 	{
 		Chain *chain = &store->directory->chains[partition * team->size + team->self];
-		int end = (int) store->ends[partition];
+		int end = row + (int) store->counts[partition];
 
+		store->counts[partition] = 0;
 		while (row < end)
 		{
 			BlockHeader block =
@@ -239,6 +242,20 @@ buffer_column(Store *store, BlockColumn *column, Vector vector, const RowIndex *
 	}
 }
 
+static void
+place_rows(Store *store, const uint16 *partitions, const RowIndex *rows, int nrows)
+{
+	uint32 *restrict places = store->places + store->nrows;
+	uint32 *restrict counts = store->counts;
+
+	for (int i = 0; i < nrows; i++)
+	{
+		uint32 partition = partitions != NULL ? partitions[rows[i]] : 0;
+
+		places[i] = (partition << RANK_BITS) | counts[partition]++;
+	}
+}
+
 static Size
 rows_size(const Store *store, const Vector *columns, const RowIndex *rows, int nrows)
 {
@@ -272,12 +289,7 @@ store_append(Store *store, const Vector *columns, const RowIndex *rows, int nrow
 		for (int i = 0; i < store->ncolumns; i++)
 			buffer_column(store, &store->columns[i], columns[i], rows, count);
 		if (store->directory->npartitions > 1)
-		{
-			uint32 *places = store->places + store->nrows;
-
-			for (int i = 0; i < count; i++)
-				places[i] = partitions != NULL ? partitions[rows[i]] : 0;
-		}
+			place_rows(store, partitions, rows, count);
 		store->nrows += count;
 		store->value_bytes += size;
 		if (store->nrows == store->capacity)
