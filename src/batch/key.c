@@ -1,38 +1,20 @@
 /*
  * key.c
- *		Hashing and equality of join and grouping keys.
+ *		Hash batches of join and grouping keys.
  */
 #include "postgres.h"
-
-#include <math.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "miscadmin.h"
-#include "utils/float.h"
 #include "utils/fmgroids.h"
-#include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
-#include "utils/uuid.h"
 
-#include "batch/decimal.h"
-#include "batch/key.h"
+#include "batch/key_words.h"
 
-/* Not a digest, the word of no string or numeric, and an unlikely integer. */
-#define NULL_WORD UINT64CONST(0x7E5A3C96D1B4870F)
-
-/* A string this short shares a word with its length. */
-#define MAX_PACKED_LENGTH 7
-
-#define MAX_COVERED_LENGTH 32
-
-typedef struct Bytes
-{
-	const char *data;
-	Size length;
-} Bytes;
+/* A batch is searched for runs if at most a quarter of this many leading rows start one. */
+#define RUN_TEST_ROWS 64
 
 KeyKind
 key_kind(Oid equality_operator, Oid collation)
@@ -119,42 +101,25 @@ key_hasher_create(List *operators, List *collations, KeyUse use)
 	hasher->nulls_match = use == KEY_FOR_GROUPING;
 	hasher->scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "skewjoin keys", ALLOCSET_SMALL_SIZES);
-	hasher->nrows = 0;
+	hasher->nrows = hasher->nruns = 0;
 	for (int i = 0; i < hasher->ncolumns; i++)
 	{
 		init_column(&hasher->columns[i], list_nth_oid(operators, i), list_nth_oid(collations, i),
 					use);
 		hasher->columns[i].word_buffer = palloc(sizeof(uint64) * BATCH_ROWS);
+		hasher->columns[i].run_buffer = palloc(sizeof(VectorBuffer));
 	}
 	return hasher;
-}
-
-/* End one value's use of the scratch context.  Such values may each take long. */
-static void
-leave_scratch(KeyHasher *hasher, MemoryContext caller)
-{
-	MemoryContextSwitchTo(caller);
-	MemoryContextReset(hasher->scratch);
-	CHECK_FOR_INTERRUPTS();
-}
-
-static pg_attribute_always_inline uint64
-load_word(const char *bytes)
-{
-	uint64 word;
-
-	memcpy(&word, bytes, sizeof(word));
-	return word;
 }
 
 /* XXH3_64bits(&word, 8), spelled so that a compiler can vectorize it. */
 static pg_attribute_always_inline uint64
 hash_word(uint64 word)
 {
-	const char *secret = (const char *) XXH3_kSecret;
+	uint64 secret = XXH_readLE64(XXH3_kSecret + 8) ^ XXH_readLE64(XXH3_kSecret + 16);
 	uint64 swapped = word << 32 | word >> 32;
 
-	return XXH3_rrmxmx(swapped ^ load_word(secret + 8) ^ load_word(secret + 16), sizeof(word));
+	return XXH3_rrmxmx(swapped ^ secret, sizeof(word));
 }
 
 /* A composite key is hashed a column at a time, each word added to the hash so far. */
@@ -179,369 +144,80 @@ hash_again(uint64 hash, uint64 seed)
 	return hash_word(hash_word(seed) + hash);
 }
 
-/* False if the string is toasted. */
-static pg_attribute_always_inline bool
-read_string(Datum datum, bool padded, Bytes *bytes)
+/* Flag the rows whose Datums are not those of the row before, and count them. */
+PER_PROCESSOR static int
+mark_run_starts(const Vector *columns, int ncolumns, int nrows, uint8 *restrict starts)
 {
-	const char *value = DatumGetPointer(datum);
+	uint16 count = 0;
 
-	if (likely(varlena_header_is_short(*value)))
-		*bytes = (Bytes){value + VARHDRSZ_SHORT, VARSIZE_1B(value) - VARHDRSZ_SHORT};
-	else if (VARATT_IS_4B_U(value))
-		*bytes = (Bytes){value + VARHDRSZ, VARSIZE_4B(value) - VARHDRSZ};
-	else
-		return false;
-	while (padded && bytes->length > 0 && bytes->data[bytes->length - 1] == ' ')
-		bytes->length--;
-	return true;
-}
-
-/*
- * Meaningless for a longer string.  One load that ends where the string does
- * needs no branch.  It may start a little before the value, which is safe: a
- * value always follows the header of a tuple, a block or a chunk.
- */
-static pg_attribute_always_inline uint64
-packed_word(Bytes bytes)
-{
-	uint64 length = bytes.length & MAX_PACKED_LENGTH;
-
-	return load_word(bytes.data + length - 8) >> 8 >> (56 - 8 * length) | length << 56;
-}
-
-/* Four loads, which may overlap, cover a string of 8 to MAX_COVERED_LENGTH bytes with no branch. */
-static pg_attribute_always_inline uint64
-covering_word(Bytes bytes, int index)
-{
-	Size last = bytes.length - 8;
-	Size offsets[] = {0, Min(last, 8), last - Min(last, 8), last};
-
-	return load_word(bytes.data + offsets[index]);
-}
-
-/* XXH3's mixing step.  The final hash supplies the avalanche. */
-static pg_attribute_always_inline uint64
-mix_pair(uint64 first, uint64 second, int index)
-{
-	uint64 pair[2] = {first, second};
-
-	return XXH3_mix16B((const uint8 *) pair, XXH3_kSecret + index * sizeof(pair), 0);
-}
-
-static pg_noinline uint64
-hash_long_string(const char *data, Size length)
-{
-	return XXH3_64bits(data, length);
-}
-
-static pg_attribute_always_inline uint64
-digest_word(Bytes bytes)
-{
-	if (unlikely(bytes.length > MAX_COVERED_LENGTH))
-		return hash_long_string(bytes.data, bytes.length) | KEY_WORD_IS_DIGEST;
-	return (mix_pair(covering_word(bytes, 0), covering_word(bytes, 1), 0) +
-			mix_pair(covering_word(bytes, 2), covering_word(bytes, 3), 1) + bytes.length) |
-		   KEY_WORD_IS_DIGEST;
-}
-
-static pg_noinline uint64
-toasted_string_word(KeyHasher *hasher, Datum value, bool padded)
-{
-	MemoryContext caller = MemoryContextSwitchTo(hasher->scratch);
-	Bytes bytes = {0};
-	uint64 word;
-
-	read_string(PointerGetDatum(PG_DETOAST_DATUM_PACKED(value)), padded, &bytes);
-	word = bytes.length <= MAX_PACKED_LENGTH ? packed_word(bytes) : digest_word(bytes);
-	leave_scratch(hasher, caller);
-	return word;
-}
-
-/* Pack the strings that are short, and list the rows of the others. */
-static pg_attribute_always_inline int
-pack_strings(KeyColumn *column, const RowIndex *rows, int nrows, bool padded, RowIndex *others)
-{
-	const Datum *values = column->vector.values;
-	uint64 *words = column->word_buffer;
-	Size nothers = 0;
-
-	for (int i = 0; i < nrows; i++)
+	memset(starts, 0, nrows);
+	starts[0] = 1;
+	for (int i = 0; i < ncolumns; i++)
 	{
-		RowIndex row = rows[i];
-		Bytes bytes;
+		const Datum *values = columns[i].values;
+		const uint8 *nulls = (const uint8 *) columns[i].nulls;
 
-		others[nothers] = row;
-		if (likely(read_string(values[row], padded, &bytes)))
-		{
-			words[row] = packed_word(bytes);
-			nothers += bytes.length > MAX_PACKED_LENGTH;
-		}
-		else
-			nothers++;
+		for (int row = 1; row < nrows; row++)
+			starts[row] |= values[row] != values[row - 1];
+		for (int row = 1; nulls != NULL && row < nrows; row++)
+			starts[row] |= nulls[row] ^ nulls[row - 1];
 	}
-	return (int) nothers;
+	for (int row = 0; row < nrows; row++)
+		count += starts[row];
+	return count;
 }
 
-/*
- * A branch between short and long strings would often be mispredicted, so the
- * short ones get a pass of their own, unless the last batch had few.
- */
-static pg_attribute_always_inline void
-make_string_words(KeyHasher *hasher, KeyColumn *column, const RowIndex *rows, int nrows,
-				  bool padded)
+/* Returns the number of runs.  If there are fewer than rows, lists the first row of each. */
+static int
+find_runs(KeyHasher *hasher, const Vector *columns, int nrows, RowIndex *first_rows)
 {
-	const Datum *values = column->vector.values;
-	uint64 *words = column->word_buffer;
-	RowIndex others[BATCH_ROWS];
-	int nleft = nrows;
-	int nlong;
+	uint8 starts[BATCH_ROWS];
+	Size nruns = 0;
 
-	if (!column->mostly_long)
+	/* One integer is hashed and found about as fast as a run is. */
+	if (nrows < RUN_TEST_ROWS || hasher->ncolumns == 0 ||
+		(hasher->ncolumns == 1 && hasher->columns[0].kind == KEY_INTEGER) ||
+		mark_run_starts(columns, hasher->ncolumns, RUN_TEST_ROWS, starts) > RUN_TEST_ROWS / 4)
+		return nrows;
+
+	mark_run_starts(columns, hasher->ncolumns, nrows, starts);
+	UNROLL
+	for (int row = 0; row < nrows; row++)
 	{
-		nleft = pack_strings(column, rows, nrows, padded, others);
-		rows = others;
+		first_rows[nruns] = row;
+		nruns += starts[row];
+		hasher->row_runs[row] = nruns - 1;
 	}
-	nlong = nleft;
-	for (int i = 0; i < nleft; i++)
-	{
-		RowIndex row = rows[i];
-		Bytes bytes;
-
-		if (unlikely(!read_string(values[row], padded, &bytes)))
-			words[row] = toasted_string_word(hasher, values[row], padded);
-		else if (likely(bytes.length > MAX_PACKED_LENGTH))
-			words[row] = digest_word(bytes);
-		else
-		{
-			words[row] = packed_word(bytes);
-			nlong--;
-		}
-	}
-	column->exact = nlong == 0;
-	column->mostly_long = nlong > nrows - nrows / 16;
-}
-
-static pg_attribute_always_inline uint64
-uuid_word(const char *uuid)
-{
-	return mix_pair(load_word(uuid), load_word(uuid + 8), 0) | KEY_WORD_IS_DIGEST;
-}
-
-static pg_attribute_always_inline uint64
-float_word(Datum value, int length)
-{
-	float8 number = length == sizeof(float4) ? DatumGetFloat4(value) : DatumGetFloat8(value);
-
-	/* Adding zero turns -0 into 0. */
-	return Float8GetDatum(isnan(number) ? get_float8_nan() : number + 0.0);
-}
-
-static pg_attribute_always_inline uint64
-decimal_word(int64 value, int scale)
-{
-	for (; scale > 0 && value % 10 == 0; scale--)
-		value /= 10;
-	return decimal_pack(value, scale) & ~KEY_WORD_IS_DIGEST;
-}
-
-/* A numeric that is no decimal as it stands may still equal one. */
-static pg_noinline uint64
-large_numeric_word(KeyHasher *hasher, Datum numeric)
-{
-	MemoryContext caller = MemoryContextSwitchTo(hasher->scratch);
-	Datum trimmed = DirectFunctionCall1(numeric_trim_scale, numeric);
-	uint64 word;
-	int64 value;
-	int scale;
-
-	if (decimal_from_numeric(trimmed, &value, &scale))
-		word = decimal_word(value, scale);
-	else
-		word = DirectFunctionCall2(hash_numeric_extended, trimmed, 0) | KEY_WORD_IS_DIGEST;
-	leave_scratch(hasher, caller);
-	return word;
-}
-
-static void
-make_numeric_words(KeyHasher *hasher, KeyColumn *column, const RowIndex *rows, int nrows)
-{
-	for (int i = 0; i < nrows; i++)
-	{
-		Datum numeric = column->vector.values[rows[i]];
-		uint64 *word = &column->word_buffer[rows[i]];
-		int64 value;
-		int scale;
-
-		if (likely(decimal_from_numeric(numeric, &value, &scale)))
-			*word = decimal_word(value, scale);
-		else
-		{
-			*word = large_numeric_word(hasher, numeric);
-			column->exact &= !(*word & KEY_WORD_IS_DIGEST);
-		}
-	}
-}
-
-static uint64
-other_word(KeyHasher *hasher, KeyColumn *column, Datum value)
-{
-	MemoryContext caller = MemoryContextSwitchTo(hasher->scratch);
-	uint32 hash = DatumGetUInt32(FunctionCall1Coll(&column->hash, column->collation, value));
-
-	leave_scratch(hasher, caller);
-	return hash | KEY_WORD_IS_DIGEST;
-}
-
-PER_PROCESSOR static void
-make_integer_words(KeyColumn *column, int nrows)
-{
-	const Datum *values = column->vector.values;
-	const uint8 *nulls = (const uint8 *) column->vector.nulls;
-	uint64 *restrict words = column->word_buffer;
-
-	if (nulls == NULL)
-	{
-		column->words = (const uint64 *) values;
-		return;
-	}
-	for (int i = 0; i < nrows; i++)
-		words[i] = values[i] ^ ((values[i] ^ NULL_WORD) & -(uint64) nulls[i]);
-}
-
-PER_PROCESSOR static void
-make_words(KeyHasher *hasher, KeyColumn *column, int nrows)
-{
-	const Datum *values = column->vector.values;
-	uint64 *words = column->word_buffer;
-	const RowIndex *rows = all_rows;
-	RowIndex not_null[BATCH_ROWS];
-
-	column->words = words;
-	column->exact = column->kind != KEY_UUID && column->kind != KEY_OTHER;
-	if (column->kind != KEY_INTEGER && column->vector.nulls != NULL)
-	{
-		for (int i = 0; i < nrows; i++)
-			words[i] = NULL_WORD;
-		nrows = key_select_not_null(&column->vector, 1, nrows, not_null);
-		rows = not_null;
-	}
-
-	switch (column->kind)
-	{
-		case KEY_INTEGER:
-			make_integer_words(column, nrows);
-			break;
-		case KEY_FLOAT:
-			for (int i = 0; i < nrows; i++)
-				words[rows[i]] = float_word(values[rows[i]], column->type.length);
-			break;
-		case KEY_BYTES:
-			make_string_words(hasher, column, rows, nrows, false);
-			break;
-		case KEY_PADDED:
-			make_string_words(hasher, column, rows, nrows, true);
-			break;
-		case KEY_UUID:
-			for (int i = 0; i < nrows; i++)
-				words[rows[i]] = uuid_word(DatumGetPointer(values[rows[i]]));
-			break;
-		case KEY_NUMERIC:
-			make_numeric_words(hasher, column, rows, nrows);
-			break;
-		case KEY_OTHER:
-			for (int i = 0; i < nrows; i++)
-				words[rows[i]] = other_word(hasher, column, values[rows[i]]);
-			break;
-	}
+	return (int) nruns;
 }
 
 void
 key_hash(KeyHasher *hasher, const Vector *columns, int nrows)
 {
+	RowIndex first_rows[BATCH_ROWS];
+	int nruns = find_runs(hasher, columns, nrows, first_rows);
+	uint64 *run_hashes = nruns < nrows ? hasher->run_hash_buffer : hasher->hashes;
+
 	hasher->nrows = nrows;
+	hasher->nruns = nruns;
+	hasher->run_hashes = run_hashes;
 	if (hasher->ncolumns == 0)
-		memset(hasher->hashes, 0, sizeof(uint64) * nrows);
+		memset(run_hashes, 0, sizeof(uint64) * nruns);
 	for (int i = 0; i < hasher->ncolumns; i++)
 	{
 		KeyColumn *column = &hasher->columns[i];
 
-		column->vector = columns[i];
-		make_words(hasher, column, nrows);
-		hash_words(column->words, nrows, i == 0, hasher->hashes);
+		column->vector = nruns < nrows
+							 ? vector_gather(columns[i], first_rows, nruns, column->run_buffer)
+							 : columns[i];
+		key_make_words(hasher, column, nruns);
+		hash_words(column->words, nruns, i == 0, run_hashes);
 	}
-}
-
-static pg_noinline bool
-call_equal(KeyHasher *hasher, KeyColumn *column, Datum value, Datum stored)
-{
-	MemoryContext caller = MemoryContextSwitchTo(hasher->scratch);
-	bool equal = DatumGetBool(FunctionCall2Coll(&column->equal, column->collation, value, stored));
-
-	leave_scratch(hasher, caller);
-	return equal;
-}
-
-static pg_attribute_always_inline bool
-bytes_equal(Bytes a, Bytes b)
-{
-	uint64 difference = 0;
-
-	if (unlikely(a.length != b.length))
-		return false;
-	if (unlikely(a.length <= MAX_PACKED_LENGTH || a.length > MAX_COVERED_LENGTH))
-		return memcmp(a.data, b.data, a.length) == 0;
+	if (nruns == nrows)
+		return;
 	UNROLL
-	for (int i = 0; i < 4; i++)
-		difference |= covering_word(a, i) ^ covering_word((Bytes){b.data, a.length}, i);
-	return difference == 0;
-}
-
-static pg_attribute_always_inline bool
-values_equal(KeyHasher *hasher, KeyColumn *column, KeyKind kind, Datum value, Datum stored)
-{
-	Bytes a;
-	Bytes b;
-
-	if (kind == KEY_INTEGER)
-		return value == stored;
-	if (kind == KEY_UUID)
-		return memcmp(DatumGetPointer(value), DatumGetPointer(stored), UUID_LEN) == 0;
-	if ((kind == KEY_BYTES || kind == KEY_PADDED) &&
-		likely(read_string(value, kind == KEY_PADDED, &a) &&
-			   read_string(stored, kind == KEY_PADDED, &b)))
-		return bytes_equal(a, b);
-	return call_equal(hasher, column, value, stored);
-}
-
-static pg_attribute_always_inline bool
-rows_equal(KeyHasher *hasher, KeyColumn *column, KeyKind kind, const Datum *stored,
-		   const uint32 *ids, const RowIndex *rows, int nrows)
-{
-	const Datum *values = column->vector.values;
-
-	for (int i = 0; i < nrows; i++)
-	{
-		if (unlikely(!values_equal(hasher, column, kind, values[rows[i]], stored[ids[rows[i]]])))
-			return false;
-	}
-	return true;
-}
-
-bool
-key_values_equal(KeyHasher *hasher, int column, const Datum *stored, const uint32 *ids,
-				 const RowIndex *rows, int nrows)
-{
-	KeyColumn *key = &hasher->columns[column];
-
-	switch (key->kind)
-	{
-		case KEY_BYTES:
-			return rows_equal(hasher, key, KEY_BYTES, stored, ids, rows, nrows);
-		case KEY_UUID:
-			return rows_equal(hasher, key, KEY_UUID, stored, ids, rows, nrows);
-		default:
-			return rows_equal(hasher, key, key->kind, stored, ids, rows, nrows);
-	}
+	for (int row = 0; row < nrows; row++)
+		hasher->hashes[row] = run_hashes[hasher->row_runs[row]];
 }
 
 int

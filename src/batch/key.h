@@ -13,9 +13,6 @@
 
 #include "batch/batch.h"
 
-/* In a column that is not exact, this bit marks the words that other values may share. */
-#define KEY_WORD_IS_DIGEST (UINT64CONST(1) << 63)
-
 typedef enum KeyKind
 {
 	KEY_INTEGER, /* anything by value that is equal when its bits are */
@@ -35,12 +32,13 @@ typedef struct KeyColumn
 	FmgrInfo hash;	/* of this side's values */
 	FmgrInfo equal; /* this side's value on the left, a stored value on the right */
 
-	/* Of the latest batch */
+	/* Of the latest batch, by run */
 	Vector vector;
 	const uint64 *words;
 	bool exact;
 	bool mostly_long; /* of strings */
 	uint64 *word_buffer;
+	VectorBuffer *run_buffer;
 } KeyColumn;
 
 typedef struct KeyHasher
@@ -53,6 +51,16 @@ typedef struct KeyHasher
 	/* Of the latest batch */
 	int nrows;
 	uint64 hashes[BATCH_ROWS];
+
+	/*
+	 * A join repeats a row for each of its partners, so consecutive keys are often
+	 * the very same Datums.  Such a run is hashed and looked up once.  Unless that
+	 * pays, every row is a run of its own.
+	 */
+	int nruns;
+	const uint64 *run_hashes;
+	RowIndex row_runs[BATCH_ROWS]; /* only if nruns < nrows */
+	uint64 run_hash_buffer[BATCH_ROWS];
 } KeyHasher;
 
 typedef enum KeyUse
@@ -69,10 +77,6 @@ extern KeyHasher *key_hasher_create(List *operators, List *collations, KeyUse us
 
 /* Compute the words and hashes of a batch of keys. */
 extern void key_hash(KeyHasher *hasher, const Vector *columns, int nrows);
-
-/* Does each selected row's value equal stored[ids[row]]?  Neither may be NULL. */
-extern bool key_values_equal(KeyHasher *hasher, int column, const Datum *stored, const uint32 *ids,
-							 const RowIndex *rows, int nrows);
 
 /* Select the rows that have no NULL in any of the columns. */
 extern int key_select_not_null(const Vector *columns, int ncolumns, int nrows, RowIndex *rows);

@@ -9,6 +9,8 @@
  * Two keys with one hash are rare, so that comparison only says whether all is
  * well.  If not, the batch is done again row by row.  A key whose hash is taken
  * goes by hash_again(hash, 1), or failing that hash_again(hash, 2), and so on.
+ *
+ * Up to spread_ids, a "row" is one of the hasher's runs.
  */
 #include "postgres.h"
 
@@ -16,6 +18,7 @@
 #include "port/pg_bitutils.h"
 #include "utils/memutils.h"
 
+#include "batch/key_words.h"
 #include "batch/keyset.h"
 
 #define INITIAL_CAPACITY 16
@@ -311,7 +314,7 @@ keys_match(const KeySet *set, KeyHasher *hasher, const uint32 *ids, int first, i
 			for (int row = first; row < end; row++)
 			{
 				doubtful[ndoubtful] = row;
-				ndoubtful += (ids[row] != 0) & ((column->words[row] & KEY_WORD_IS_DIGEST) != 0);
+				ndoubtful += (ids[row] != 0) & !(column->words[row] & KEY_WORD_IS_EXACT);
 			}
 		}
 		if (set->nkeys >= PREFETCH_KEYS && !stored->type.byval)
@@ -339,7 +342,7 @@ keys_match(const KeySet *set, KeyHasher *hasher, const uint32 *ids, int first, i
 static uint32 *
 find_key(const KeySet *set, KeyHasher *hasher, int row, uint32 *ids, uint64 *hash)
 {
-	*hash = hasher->hashes[row];
+	*hash = hasher->run_hashes[row];
 	for (uint64 seed = 1;; seed++)
 	{
 		uint32 *slot = find_slot(set, *hash, *hash);
@@ -348,7 +351,7 @@ find_key(const KeySet *set, KeyHasher *hasher, int row, uint32 *ids, uint64 *has
 		if (*slot == 0 || keys_match(set, hasher, ids, row, row + 1))
 			return slot;
 		CHECK_FOR_INTERRUPTS();
-		*hash = hash_again(hasher->hashes[row], seed);
+		*hash = hash_again(hasher->run_hashes[row], seed);
 	}
 }
 
@@ -358,15 +361,15 @@ keyset_find_hashes(const KeySet *set, const uint64 *hashes, int nrows, uint32 *i
 	find_hashes(set, hashes, nrows, ids, NULL);
 }
 
-void
-keyset_find(const KeySet *set, KeyHasher *hasher, uint32 *ids)
+static void
+find_keys(const KeySet *set, KeyHasher *hasher, uint32 *ids)
 {
 	uint64 hash;
 
-	keyset_find_hashes(set, hasher->hashes, hasher->nrows, ids);
-	if (!hashes_may_mislead(set, hasher) || keys_match(set, hasher, ids, 0, hasher->nrows))
+	keyset_find_hashes(set, hasher->run_hashes, hasher->nruns, ids);
+	if (!hashes_may_mislead(set, hasher) || keys_match(set, hasher, ids, 0, hasher->nruns))
 		return;
-	for (int row = 0; row < hasher->nrows; row++)
+	for (int row = 0; row < hasher->nruns; row++)
 		find_key(set, hasher, row, ids, &hash);
 }
 
@@ -466,7 +469,7 @@ remove_latest(KeySet *set, int count)
 static void
 insert_row_by_row(KeySet *set, KeyHasher *hasher, uint32 *ids)
 {
-	for (int row = 0; row < hasher->nrows; row++)
+	for (int row = 0; row < hasher->nruns; row++)
 	{
 		uint64 hash;
 		uint32 *slot = find_key(set, hasher, row, ids, &hash);
@@ -475,16 +478,16 @@ insert_row_by_row(KeySet *set, KeyHasher *hasher, uint32 *ids)
 			continue;
 		ids[row] = *slot = ++set->nkeys;
 		set->hashes[set->nkeys] = hash;
-		set->rehashed |= hash != hasher->hashes[row];
+		set->rehashed |= hash != hasher->run_hashes[row];
 		store_keys(set, hasher, &all_rows[row], 1);
 	}
 }
 
-void
-keyset_insert(KeySet *set, KeyHasher *hasher, uint32 *ids)
+static void
+insert_keys(KeySet *set, KeyHasher *hasher, uint32 *ids)
 {
 	RowIndex new_rows[BATCH_ROWS];
-	int nrows = hasher->nrows;
+	int nrows = hasher->nruns;
 	int nnew;
 
 	make_room(set, nrows);
@@ -500,7 +503,7 @@ keyset_insert(KeySet *set, KeyHasher *hasher, uint32 *ids)
 		}
 	}
 
-	nnew = insert_hashes(set, hasher->hashes, nrows, ids, new_rows);
+	nnew = insert_hashes(set, hasher->run_hashes, nrows, ids, new_rows);
 	store_keys(set, hasher, new_rows, nnew);
 	if (nnew == nrows || !hashes_may_mislead(set, hasher))
 		return;
@@ -516,6 +519,34 @@ keyset_insert(KeySet *set, KeyHasher *hasher, uint32 *ids)
 	}
 	remove_latest(set, nnew);
 	insert_row_by_row(set, hasher, ids);
+}
+
+/* Turn an id for each run into an id for each row. */
+static void
+spread_ids(const KeyHasher *hasher, uint32 *ids)
+{
+	uint32 run_ids[BATCH_ROWS];
+
+	if (hasher->nruns == hasher->nrows)
+		return;
+	memcpy(run_ids, ids, sizeof(uint32) * hasher->nruns);
+	UNROLL
+	for (int row = 0, nrows = hasher->nrows; row < nrows; row++)
+		ids[row] = run_ids[hasher->row_runs[row]];
+}
+
+void
+keyset_find(const KeySet *set, KeyHasher *hasher, uint32 *ids)
+{
+	find_keys(set, hasher, ids);
+	spread_ids(hasher, ids);
+}
+
+void
+keyset_insert(KeySet *set, KeyHasher *hasher, uint32 *ids)
+{
+	insert_keys(set, hasher, ids);
+	spread_ids(hasher, ids);
 }
 
 Vector

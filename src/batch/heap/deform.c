@@ -4,16 +4,19 @@
  *
  * The leading attributes that have a fixed width and no NULL in this batch lie
  * at known offsets, and are read when asked for.  The rest are reached by a
- * walk that moves all the rows' cursors past one attribute at a time.  Its
- * loops have no dependency between rows and, NULLs or not, no branch that the
- * data can make unpredictable.  The walk cannot go back, so it loads every
- * wanted column that it passes.
+ * walk that moves all the rows' offsets past one attribute at a time.  Its
+ * arithmetic, NULLs included, is on arrays of 16-bit offsets, which compilers
+ * vectorize; only fetching from the tuples is done row by row.  The walk cannot
+ * go back, so it loads every wanted column that it passes.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
 
 #include "batch/heap/deform.h"
+
+/* A tuple may end where a NULL would be, so its arbitrary value is read from the header. */
+#define START_OF_NULL (-MAXIMUM_ALIGNOF)
 
 typedef struct Attribute
 {
@@ -40,13 +43,10 @@ struct Deformer
 	uint8 in_all_rows;
 	uint8 in_any_row;
 
-	/* Attribute "next" is "skip" bytes beyond the cursors, unless there is padding. */
+	/* The walk.  Offsets count from the tuple's data. */
 	int next;
-	int skip;
-	const char **cursors; /* tuples->data, until the rows differ */
-	int cursor_alignment;
-	const char *moved_cursors[BATCH_ROWS];
-	bool unwanted_nulls[BATCH_ROWS];
+	int16 ends[BATCH_ROWS];	  /* of the attributes before "next" */
+	int16 starts[BATCH_ROWS]; /* of the attribute being passed */
 };
 
 static int
@@ -101,7 +101,7 @@ natts_of(const char *header)
 	return ((const HeapTupleHeaderData *) header)->t_infomask2 & HEAP_NATTS_MASK;
 }
 
-static void
+PER_PROCESSOR static void
 read_null_bitmaps(Deformer *self, int byte)
 {
 	const char **headers = self->tuples->headers;
@@ -155,18 +155,10 @@ deformer_begin(Deformer *self, PinnedTuples *tuples)
 		self->attributes[i].is_loaded = false;
 
 	self->bitmap_byte = -1;
-	self->skip = 0;
-	for (self->nfixed = 0; self->nfixed < self->nfixed_width; self->nfixed++)
-	{
-		const Attribute *attribute = &self->attributes[self->nfixed];
-
-		if (has_gaps(self, self->nfixed))
-			break;
-		self->skip = attribute->offset + attribute->type.length;
-	}
+	self->nfixed = 0;
+	while (self->nfixed < self->nfixed_width && !has_gaps(self, self->nfixed))
+		self->nfixed++;
 	self->next = self->nfixed;
-	self->cursors = tuples->data;
-	self->cursor_alignment = MAXIMUM_ALIGNOF;
 	return self->batch;
 }
 
@@ -189,143 +181,93 @@ fetch_value(const char *value, int width)
 	}
 }
 
-/* How the rows' values are found, from an array of pointers and an offset. */
-typedef enum Step
-{
-	STEP_NONE,	  /* they are just there */
-	STEP_ALIGN,	  /* after padding; the cursors move to them */
-	STEP_OVER_GAP /* likewise, unless NULL; the cursors move past them */
-} Step;
-
 static pg_attribute_always_inline void
-fetch_fixed_width(Deformer *self, const Attribute *attribute, const char **from, Size offset,
-				  Step step, bool wanted, int width)
+fetch_values(const Deformer *self, const Attribute *attribute, const int16 *starts, int width)
 {
-	Datum *values = wanted ? attribute->buffer->values : NULL;
-	const bool *nulls = wanted ? attribute->buffer->nulls : self->unwanted_nulls;
+	const char **data = self->tuples->data;
+	Datum *values = attribute->buffer->values;
 	Size nrows = self->batch->nrows;
-	Size alignment = attribute->alignment;
-	Size length = attribute->type.length;
+	int offset = attribute->offset;
 
 	UNROLL
 	for (Size row = 0; row < nrows; row++)
-	{
-		const char *cursor = from[row] + offset;
-		const char *value = step == STEP_NONE ? cursor : (char *) TYPEALIGN(alignment, cursor);
-
-		if (step == STEP_ALIGN)
-			self->moved_cursors[row] = value;
-		if (step == STEP_OVER_GAP)
-		{
-			Size is_null = nulls[row];
-
-			self->moved_cursors[row] = cursor + ((value + length - cursor) & (is_null - 1));
-
-			/* A tuple may end here, so a NULL's arbitrary value is taken from further back. */
-			value -= is_null * MAXIMUM_ALIGNOF;
-		}
-		if (wanted)
-			values[row] = fetch_value(value, width);
-	}
+		values[row] = fetch_value(data[row] + (starts ? starts[row] : offset), width);
 }
 
+/* Without "starts", the attribute lies at its offset. */
 static pg_attribute_always_inline void
-read_fixed_width(Deformer *self, const Attribute *attribute, const char **from, int offset,
-				 Step step)
+fetch_column(const Deformer *self, const Attribute *attribute, const int16 *starts)
 {
-	if (attribute->buffer == NULL)
-		fetch_fixed_width(self, attribute, from, offset, step, false, 0);
-	else if (!attribute->type.byval)
-		fetch_fixed_width(self, attribute, from, offset, step, true, 0);
+	if (!attribute->type.byval)
+		fetch_values(self, attribute, starts, 0);
 	else if (attribute->type.length == sizeof(int64))
-		fetch_fixed_width(self, attribute, from, offset, step, true, sizeof(int64));
+		fetch_values(self, attribute, starts, sizeof(int64));
 	else if (attribute->type.length == sizeof(int32))
-		fetch_fixed_width(self, attribute, from, offset, step, true, sizeof(int32));
+		fetch_values(self, attribute, starts, sizeof(int32));
 	else if (attribute->type.length == sizeof(int16))
-		fetch_fixed_width(self, attribute, from, offset, step, true, sizeof(int16));
+		fetch_values(self, attribute, starts, sizeof(int16));
 	else
-		fetch_fixed_width(self, attribute, from, offset, step, true, sizeof(int8));
+		fetch_values(self, attribute, starts, sizeof(int8));
 }
 
-static void
-cursors_moved(Deformer *self, int alignment)
-{
-	self->cursors = self->moved_cursors;
-	self->cursor_alignment = alignment;
-	self->skip = 0;
-}
-
-/* Unless the padding before it varies, an attribute that is always there only adds to "skip". */
-static void
-pass_fixed_width(Deformer *self, const Attribute *attribute, bool nullable)
-{
-	if (nullable)
-	{
-		/* Cursors that pass the value and those that stay have this much in common. */
-		int sizes = self->cursor_alignment | self->skip | attribute->type.length;
-
-		read_fixed_width(self, attribute, self->cursors, self->skip, STEP_OVER_GAP);
-		cursors_moved(self, sizes & -sizes);
-		return;
-	}
-	if (attribute->alignment > self->cursor_alignment)
-	{
-		read_fixed_width(self, attribute, self->cursors, self->skip, STEP_ALIGN);
-		cursors_moved(self, attribute->alignment);
-	}
-	else
-	{
-		self->skip = (int) TYPEALIGN(attribute->alignment, self->skip);
-		read_fixed_width(self, attribute, self->cursors, self->skip, STEP_NONE);
-	}
-	self->skip += attribute->type.length;
-}
-
+/* Set the starts and ends of an attribute, present in the rows that have this bit. */
 static pg_attribute_always_inline void
-fetch_varlena(Deformer *self, const Attribute *attribute, bool nullable, bool wanted)
+pass_fixed_width(Deformer *self, uint8 bit, int16 alignment, int16 length)
 {
-	Datum *values = wanted ? attribute->buffer->values : NULL;
-	const bool *nulls = wanted ? attribute->buffer->nulls : self->unwanted_nulls;
-	const char **from = self->cursors;
-	Size nrows = self->batch->nrows;
-	Size skip = self->skip;
+	const uint8 *restrict present = self->tuples->present;
 
-	UNROLL
-	for (Size row = 0; row < nrows; row++)
+	for (int row = 0, nrows = self->batch->nrows; row < nrows; row++)
 	{
-		const char *value = from[row] + skip;
+		int16 end = self->ends[row];
+		int16 start = (int16) ((end + alignment - 1) & -alignment);
+		int16 if_null = (int16) - ((uint8) (present[row] & bit) == 0);
 
-		/* A NULL reads the byte before, which surely exists, and takes it for a short header. */
-		int64 if_null = nullable ? -(int64) nulls[row] : 0;
-		uint8 header = value[if_null] | if_null;
-		Size size = header >> 1 & ~if_null;
-
-		if (unlikely(!varlena_header_is_short(header)))
-		{
-			if (!VARATT_IS_1B(value))
-				value = (const char *) TYPEALIGN(attribute->alignment, value);
-			size = VARSIZE_ANY(value);
-		}
-		if (wanted)
-			values[row] = PointerGetDatum(value);
-		self->moved_cursors[row] = value + size;
+		self->starts[row] = (int16) ((start & ~if_null) | (START_OF_NULL & if_null));
+		self->ends[row] = (int16) (((start + length) & ~if_null) | (end & if_null));
 	}
 }
 
-static void
-pass_varlena(Deformer *self, const Attribute *attribute, bool nullable)
+/* Most varlenas have a one-byte header and no padding.  The others are put right afterwards. */
+static pg_attribute_always_inline void
+pass_varlena(Deformer *self, uint8 bit, int alignment)
 {
-	bool wanted = attribute->buffer != NULL;
+	const char **data = self->tuples->data;
+	int nrows = self->batch->nrows;
+	uint16 headers[BATCH_ROWS];
+	uint16 is_unusual[BATCH_ROWS];
+	RowIndex unusual[BATCH_ROWS];
+	uint16 any_unusual = 0;
+	Size nunusual = 0;
 
-	if (nullable && wanted)
-		fetch_varlena(self, attribute, true, true);
-	else if (nullable)
-		fetch_varlena(self, attribute, true, false);
-	else if (wanted)
-		fetch_varlena(self, attribute, false, true);
-	else
-		fetch_varlena(self, attribute, false, false);
-	cursors_moved(self, 1);
+	pass_fixed_width(self, bit, 1, 0);
+	UNROLL
+	for (int row = 0; row < nrows; row++)
+		headers[row] = (uint8) data[row][self->starts[row]];
+	for (int row = 0; row < nrows; row++)
+	{
+		uint16 if_present = ~(self->starts[row] >> 15);
+		uint16 size = headers[row] >> 1 & -(headers[row] & 1);
+
+		self->ends[row] = (int16) (self->ends[row] + (size & if_present));
+		is_unusual[row] = (uint16) (size - 1) >> 15 & if_present;
+		any_unusual |= is_unusual[row];
+	}
+	if (!any_unusual)
+		return;
+
+	for (int row = 0; row < nrows; row++)
+	{
+		unusual[nunusual] = row;
+		nunusual += is_unusual[row];
+	}
+	for (Size i = 0; i < nunusual; i++)
+	{
+		RowIndex row = unusual[i];
+
+		if (!VARATT_IS_1B(data[row] + self->starts[row]))
+			self->starts[row] = (int16) TYPEALIGN(alignment, self->starts[row]);
+		self->ends[row] = (int16) (self->starts[row] + VARSIZE_ANY(data[row] + self->starts[row]));
+	}
 }
 
 /* Attributes that a tuple lacks have the default with which they were added. */
@@ -361,29 +303,37 @@ publish_column(Deformer *self, int column, bool nullable)
 	self->attributes[column].is_loaded = true;
 }
 
-static void
+PER_PROCESSOR static void
 pass_attribute(Deformer *self, int column)
 {
 	const Attribute *attribute = &self->attributes[column];
 	uint8 bit = 1 << column % BITS_PER_BYTE;
 	bool nullable = has_gaps(self, column);
+	int nrows = self->batch->nrows;
 
+	if (column == self->nfixed)
+	{
+		int16 end = (int16) (column > 0 ? attribute[-1].offset + attribute[-1].type.length : 0);
+
+		for (int row = 0; row < nrows; row++)
+			self->ends[row] = end;
+	}
+	if (attribute->type.length < 0 && (self->in_any_row & bit))
+		pass_varlena(self, bit, attribute->alignment);
+	else
+		pass_fixed_width(self, bit, (int16) attribute->alignment, attribute->type.length);
+	if (attribute->buffer == NULL)
+		return;
+
+	fetch_column(self, attribute, self->starts);
 	if (nullable)
 	{
-		const uint8 *restrict present = self->tuples->present;
-		bool *restrict nulls = attribute->buffer ? attribute->buffer->nulls : self->unwanted_nulls;
+		bool *restrict nulls = attribute->buffer->nulls;
 
-		if (attribute->buffer == NULL && !(self->in_any_row & bit))
-			return;
-		for (int row = 0, nrows = self->batch->nrows; row < nrows; row++)
-			nulls[row] = (uint8) (present[row] & bit) == 0;
+		for (int row = 0; row < nrows; row++)
+			nulls[row] = self->starts[row] < 0;
 	}
-	if (attribute->type.length > 0)
-		pass_fixed_width(self, attribute, nullable);
-	else
-		pass_varlena(self, attribute, nullable);
-	if (attribute->buffer != NULL)
-		publish_column(self, column, nullable);
+	publish_column(self, column, nullable);
 }
 
 void
@@ -393,19 +343,21 @@ deformer_load(Deformer *self, int column)
 
 	if (column < self->nfixed && !attribute->is_loaded)
 	{
-		read_fixed_width(self, attribute, self->tuples->data, attribute->offset, STEP_NONE);
+		fetch_column(self, attribute, NULL);
 		publish_column(self, column, false);
 	}
 	while (self->next <= column)
 		pass_attribute(self, self->next++);
 }
 
-static void
-pack_pointers(const char **pointers, const RowIndex *rows, int nrows)
+static pg_attribute_always_inline void
+pack_array(void *array, Size width, const RowIndex *rows, int nrows)
 {
+	char *bytes = array;
+
 	UNROLL
 	for (int i = 0; i < nrows; i++)
-		pointers[i] = pointers[rows[i]];
+		memmove(bytes + i * width, bytes + rows[i] * width, width);
 }
 
 void
@@ -413,8 +365,7 @@ deformer_keep(Deformer *self, const RowIndex *rows, int nrows, const Bitmapset *
 {
 	PinnedTuples *tuples = self->tuples;
 	Vector *columns = self->batch->columns;
-	bool reads_data = false;
-	int walk_end = 0;
+	bool any_to_load = false;
 	int column = -1;
 
 	if (nrows == self->batch->nrows)
@@ -426,23 +377,19 @@ deformer_keep(Deformer *self, const RowIndex *rows, int nrows, const Bitmapset *
 
 		if (attribute->is_loaded)
 			columns[column] = vector_gather(columns[column], rows, nrows, attribute->buffer);
-		else if (column < self->nfixed)
-			reads_data = true;
 		else
-			walk_end = column + 1;
+			any_to_load = true;
 	}
 
-	if (reads_data || (walk_end > 0 && self->cursors == tuples->data))
-		pack_pointers(tuples->data, rows, nrows);
-	if (walk_end == 0)
+	/* Pack only what the columns still to be loaded will look at. */
+	if (any_to_load)
+		pack_array(tuples->data, sizeof(char *), rows, nrows);
+	if (self->next == self->nattributes)
 		return;
-	if (self->cursors != tuples->data)
-		pack_pointers(self->cursors, rows, nrows);
-	if (walk_end > Min(tuples->min_natts, BITS_PER_BYTE))
-		pack_pointers(tuples->headers, rows, nrows);
+	if (self->next > self->nfixed)
+		pack_array(self->ends, sizeof(int16), rows, nrows);
+	if (self->nattributes > Min(tuples->min_natts, BITS_PER_BYTE))
+		pack_array(tuples->headers, sizeof(char *), rows, nrows);
 	if (self->bitmap_byte < 0 || self->in_all_rows != PG_UINT8_MAX)
-	{
-		for (int i = 0; i < nrows; i++)
-			tuples->present[i] = tuples->present[rows[i]];
-	}
+		pack_array(tuples->present, sizeof(uint8), rows, nrows);
 }
