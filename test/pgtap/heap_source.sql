@@ -121,5 +121,13 @@ FROM generate_series(0, 4999) g;
 SELECT same_rows('SELECT part, flag, count(*) FROM sorted GROUP BY 1, 2',
                  'a run ends where NULLs begin', 'SkewAggregate');
 
+-- NULL is hashed as this integer is.
+CREATE TABLE lookalikes AS
+SELECT (ARRAY[x'FE5A3C96D1B487FF'::int8, NULL, g / 100])[1 + g % 3] AS k, g % 2 AS flag
+FROM generate_series(1, 3000) g;
+SELECT same_rows(format('SELECT %s, count(*) FROM lookalikes GROUP BY %1$s', keys),
+                 'NULL is not the integer with its hash: ' || keys, 'SkewAggregate')
+FROM unnest(ARRAY['k', 'k, flag']) keys;
+
 SELECT * FROM finish();
 ROLLBACK;
