@@ -66,7 +66,7 @@ extern NumericShape numeric_shapes[1 << SHAPE_SLOT_BITS];
 extern const int64 powers_of_ten[DECIMAL_MAX_SCALE + 1];
 
 /* Read a numeric where it lies; false if it is NaN, infinite, toasted or fails scaled_fits. */
-extern bool decimal_read_stored(Datum numeric, Scaled *number);
+extern bool decimal_read_stored(Datum datum, Scaled *number);
 
 /* The general case of decimal_unbox, which also learns the shape. */
 extern Datum decimal_unbox_any(Datum numeric);
