@@ -7,7 +7,8 @@
  */
 #include "postgres.h"
 
-#include "utils/float.h"
+#include <math.h>
+
 #include "utils/fmgrprotos.h"
 #include "utils/varlena.h"
 
@@ -38,13 +39,20 @@ typedef enum Order
 	ORDER_TEXT
 } Order;
 
+/* As float8_lt, but the usual answer takes one comparison. */
+static pg_attribute_always_inline bool
+float_precedes(float8 a, float8 b)
+{
+	return likely(a < b) || (isnan(b) && !isnan(a));
+}
+
 static pg_attribute_always_inline bool
 word_precedes(Datum a, Datum b, Order order)
 {
 	if (order == ORDER_FLOAT4)
-		return float4_lt(DatumGetFloat4(a), DatumGetFloat4(b));
+		return float_precedes(DatumGetFloat4(a), DatumGetFloat4(b));
 	if (order == ORDER_FLOAT8)
-		return float8_lt(DatumGetFloat8(a), DatumGetFloat8(b));
+		return float_precedes(DatumGetFloat8(a), DatumGetFloat8(b));
 	return (int64) a < (int64) b;
 }
 
@@ -77,10 +85,12 @@ word_update(Cells cells, const Update *update, Order order, bool greatest)
 		kept[groups[i]] = word_best(kept[groups[i]], values[i], order, greatest);
 }
 
-static inline int
+static pg_attribute_always_inline int
 numeric_compare(Datum a, Datum b)
 {
-	if (decimal_is_unboxed(a) && decimal_is_unboxed(b))
+	if (likely(decimal_is_unboxed(a & b) && decimal_scale(a ^ b) == 0))
+		return (decimal_value(a) > decimal_value(b)) - (decimal_value(a) < decimal_value(b));
+	if (decimal_is_unboxed(a & b))
 	{
 		int128 left = (int128) decimal_value(a) * powers_of_ten[decimal_scale(b)];
 		int128 right = (int128) decimal_value(b) * powers_of_ten[decimal_scale(a)];

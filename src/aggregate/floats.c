@@ -131,17 +131,32 @@ moments_combine(Moments a, Moments b)
 	return both;
 }
 
+static pg_attribute_always_inline float8
+float_value(Datum datum, bool is_float4)
+{
+	return is_float4 ? DatumGetFloat4(datum) : DatumGetFloat8(datum);
+}
+
 static pg_attribute_always_inline void
 moments_update(Cells cells, const Update *update, bool is_float4)
 {
-	for (int i = 0; i < update->count; i++)
-	{
-		uint32 group = update->groups[i];
-		Datum datum = update->values[i];
-		float8 value = is_float4 ? DatumGetFloat4(datum) : DatumGetFloat8(datum);
+	const uint32 *groups = update->groups;
+	const Datum *values = update->values;
+	int count = update->count;
 
-		moments_store(cells, group, moments_add(moments_load(cells, group), value));
+	if (update->one_group)
+	{
+		Moments moments = moments_load(cells, groups[0]);
+
+		for (int i = 0; i < count; i++)
+			moments = moments_add(moments, float_value(values[i], is_float4));
+		moments_store(cells, groups[0], moments);
+		return;
 	}
+	for (int i = 0; i < count; i++)
+		moments_store(
+			cells, groups[i],
+			moments_add(moments_load(cells, groups[i]), float_value(values[i], is_float4)));
 }
 
 static void

@@ -15,6 +15,8 @@
 #include "aggregate/states.h"
 #include "batch/expr.h"
 
+#define HOT_SAMPLES 16
+
 /* The accumulators that share a source and a filter */
 typedef struct Selection
 {
@@ -260,8 +262,10 @@ static void
 pack_values(Vector vector, const GroupedRows *input, Packed *packed, Update *present,
 			Update *absent)
 {
-	int npresent = 0;
-	int nabsent = 0;
+	const RowIndex *rows = input->rows;
+	const uint32 *groups = input->groups;
+	Size nrows = input->nrows;
+	Size npresent = 0;
 
 	present->values = packed->values;
 	if (vector.nulls == NULL)
@@ -270,25 +274,24 @@ pack_values(Vector vector, const GroupedRows *input, Packed *packed, Update *pre
 			present->values = vector.values;
 		else
 		{
-			for (int i = 0; i < input->nrows; i++)
-				packed->values[i] = vector.values[input->rows[i]];
+			for (Size i = 0; i < nrows; i++)
+				packed->values[i] = vector.values[rows[i]];
 		}
 		return;
 	}
-	for (int i = 0; i < input->nrows; i++)
+	for (Size i = 0; i < nrows; i++)
 	{
-		int row = input->rows[i];
+		int row = rows[i];
 		bool is_null = vector.nulls[row];
 
 		packed->values[npresent] = vector.values[row];
-		packed->groups[npresent] = packed->null_groups[nabsent] = input->groups[i];
+		packed->groups[npresent] = packed->null_groups[i - npresent] = groups[i];
 		npresent += !is_null;
-		nabsent += is_null;
 	}
 	present->groups = packed->groups;
-	present->count = npresent;
+	present->count = (int) npresent;
 	absent->groups = packed->null_groups;
-	absent->count = nabsent;
+	absent->count = (int) (nrows - npresent);
 }
 
 static void
@@ -303,7 +306,17 @@ call_update(States *states, const Accumulator *accumulator, const Update *update
 }
 
 static void
-feed_rows(States *states, Feed *feed, const GroupedRows *input)
+evaluate_feed(Feed *feed, const GroupedRows *input)
+{
+	for (int i = 0; i < list_length(feed->arguments); i++)
+		feed->vectors[i] =
+			feed->diet == TAKES_DECIMALS
+				? batch_expr_eval_decimal(feed->exprs[i], input->batch, input->rows, input->nrows)
+				: batch_expr_eval(feed->exprs[i], input->batch, input->rows, input->nrows);
+}
+
+static void
+feed_rows(States *states, const Feed *feed, const GroupedRows *input)
 {
 	Update all = {.count = input->nrows,
 				  .groups = input->groups,
@@ -315,14 +328,8 @@ feed_rows(States *states, Feed *feed, const GroupedRows *input)
 	Packed packed;
 	ListCell *cell;
 
-	for (int i = 0; i < list_length(feed->arguments); i++)
-		feed->vectors[i] =
-			feed->diet == TAKES_DECIMALS
-				? batch_expr_eval_decimal(feed->exprs[i], input->batch, input->rows, input->nrows)
-				: batch_expr_eval(feed->exprs[i], input->batch, input->rows, input->nrows);
-	if (list_length(feed->arguments) == 1)
+	if (list_length(feed->arguments) == 1 && (feed->diet > TAKES_NULLS || feed->vectors[0].nulls))
 		pack_values(feed->vectors[0], input, &packed, &present, &absent);
-
 	foreach(cell, feed->accumulators)
 	{
 		const Accumulator *accumulator = lfirst(cell);
@@ -332,6 +339,78 @@ feed_rows(States *states, Feed *feed, const GroupedRows *input)
 			call_update(states, accumulator, &all);
 		else
 			call_update(states, accumulator, diet == TAKES_NULLS ? &absent : &present);
+	}
+}
+
+/* The group that seems to hold most of the rows, or 0. */
+static uint32
+find_hot_group(const GroupedRows *input)
+{
+	int step = input->nrows / HOT_SAMPLES;
+	uint32 candidate = 0;
+	int lead = 0;
+	int votes = 0;
+
+	if (input->one_group || step < 4)
+		return 0;
+	for (int i = 0; i < HOT_SAMPLES; i++)
+	{
+		candidate = lead == 0 ? input->groups[i * step] : candidate;
+		lead += input->groups[i * step] == candidate ? 1 : -1;
+	}
+	for (int i = 0; i < HOT_SAMPLES; i++)
+		votes += input->groups[i * step] == candidate;
+	return votes > HOT_SAMPLES / 2 ? candidate : 0;
+}
+
+/* Rows, in their old order, with room for them */
+typedef struct Part
+{
+	GroupedRows input;
+	RowIndex rows[BATCH_ROWS];
+	uint32 groups[BATCH_ROWS];
+} Part;
+
+static void
+set_group_apart(const GroupedRows *input, uint32 group, Part *hot, Part *cold)
+{
+	const RowIndex *rows = input->rows;
+	const uint32 *groups = input->groups;
+	Size nrows = input->nrows;
+	Size ncold = 0;
+
+	for (Size i = 0; i < nrows; i++)
+	{
+		RowIndex row = rows[i];
+		uint32 row_group = groups[i];
+
+		hot->rows[i - ncold] = cold->rows[ncold] = row;
+		cold->groups[ncold] = row_group;
+		ncold += row_group != group;
+	}
+	for (Size i = 0; i < nrows - ncold; i++)
+		hot->groups[i] = group;
+	hot->input = (GroupedRows){input->batch, hot->rows, (int) (nrows - ncold), hot->groups, true};
+	cold->input = (GroupedRows){input->batch, cold->rows, (int) ncold, cold->groups};
+}
+
+/* Each update of a cell waits for the one before, so a hot group is run up in a register. */
+static void
+feed_selection(States *states, const Selection *selection, const GroupedRows *input)
+{
+	uint32 hot_group = find_hot_group(input);
+	Part hot;
+	Part cold;
+	ListCell *cell;
+
+	if (hot_group != 0)
+		set_group_apart(input, hot_group, &hot, &cold);
+	foreach(cell, selection->feeds)
+	{
+		evaluate_feed(lfirst(cell), input);
+		if (hot_group != 0)
+			feed_rows(states, lfirst(cell), &hot.input);
+		feed_rows(states, lfirst(cell), hot_group != 0 ? &cold.input : input);
 	}
 }
 
@@ -376,8 +455,8 @@ states_update(States *states, int source, const GroupedRows *input)
 			continue;
 		if (selection->qual != NULL)
 			apply_filter(selection->qual, &selected, rows, groups);
-		for (int i = 0; selected.nrows > 0 && i < list_length(selection->feeds); i++)
-			feed_rows(states, list_nth(selection->feeds, i), &selected);
+		if (selected.nrows > 0)
+			feed_selection(states, selection, &selected);
 	}
 }
 

@@ -278,6 +278,13 @@ numeric_sum_add(Cells cells, uint32 group, Datum numeric)
 		remainder_add(cells, group, numeric, 1);
 }
 
+static pg_attribute_always_inline bool
+numeric_add_narrow(int64 *low, Datum *carries, Datum numeric)
+{
+	return decimal_is_unboxed(numeric) &&
+		   scaled_add_narrow(low, carries, decimal_value(numeric), decimal_scale(numeric));
+}
+
 static void
 numeric_sum_update(Cells cells, const Update *update)
 {
@@ -286,16 +293,22 @@ numeric_sum_update(Cells cells, const Update *update)
 	const uint32 *groups = update->groups;
 	const Datum *values = update->values;
 	int count = update->count;
+	int done = 0;
 
-	for (int i = 0; i < count; i++)
+	if (update->one_group)
 	{
-		uint32 group = groups[i];
-		Datum value = values[i];
+		int64 low = lows[groups[0]];
+		Datum carry = carries[groups[0]];
 
-		if (unlikely(!decimal_is_unboxed(value) ||
-					 !scaled_add_narrow(&lows[group], &carries[group], decimal_value(value),
-										decimal_scale(value))))
-			numeric_sum_add(cells, group, value);
+		while (done < count && numeric_add_narrow(&low, &carry, values[done]))
+			done++;
+		lows[groups[0]] = low;
+		carries[groups[0]] = carry;
+	}
+	for (int i = done; i < count; i++)
+	{
+		if (unlikely(!numeric_add_narrow(&lows[groups[i]], &carries[groups[i]], values[i])))
+			numeric_sum_add(cells, groups[i], values[i]);
 	}
 }
 
