@@ -20,6 +20,7 @@
 #include "utils/wait_event.h"
 
 #include "aggregate/aggregation.h"
+#include "aggregate/recall.h"
 #include "aggregate/results.h"
 
 /* Groupings are numbered as the sources of the main one's accumulators are. */
@@ -38,6 +39,10 @@ struct AggregationPlan
 	int first_reader; /* the groupings from this one on read the input */
 	List *results;
 	List *splits; /* of those groupings, if they can be pre-aggregated */
+
+	/* Otherwise, if the first of them has its keys on one side of a join */
+	bool can_recall;
+	JoinSide key_side;
 };
 
 typedef struct AggregationShared
@@ -54,6 +59,7 @@ struct Aggregation
 	int ngroupers;
 	Grouper **groupers; /* NULL once closed */
 	JoinReducer *reducer;
+	Recall *recall;
 	Vector *keys;
 
 	bool is_emitting;
@@ -173,8 +179,8 @@ aggregation_compile(const AggregationSpec *spec, PlanState *parent)
 	return plan;
 }
 
-void
-aggregation_push_down(AggregationPlan *plan, const JoinSpec *join, List *outputs, PlanState *parent)
+static List *
+split_groupings(const AggregationPlan *plan, const JoinSpec *join, List *outputs, PlanState *parent)
 {
 	List *splits = NIL;
 	ListCell *cell;
@@ -184,10 +190,21 @@ aggregation_push_down(AggregationPlan *plan, const JoinSpec *join, List *outputs
 		SplitGrouping *split = grouping_split(lfirst(cell), join, outputs, parent);
 
 		if (split == NULL)
-			return;
+			return NIL;
 		splits = lappend(splits, split);
 	}
-	plan->splits = splits;
+	return splits;
+}
+
+void
+aggregation_read_join(AggregationPlan *plan, const JoinSpec *join, List *outputs,
+					  bool may_preaggregate, PlanState *parent)
+{
+	if (may_preaggregate)
+		plan->splits = split_groupings(plan, join, outputs, parent);
+	plan->can_recall =
+		plan->splits == NIL && grouping_has_side(list_nth(plan->groupings, plan->first_reader),
+												 join, outputs, &plan->key_side);
 }
 
 static void
@@ -207,24 +224,29 @@ create_groupers(Aggregation *self, Team *team)
 	const AggregationPlan *plan = self->plan;
 	int nshares = self->ngroupers - (plan->spec.keys == NIL);
 	Size budget = memory_budget();
-	Size reducer_budget = 0;
+	Size join_budget = 0;
 
 	team->block_quota = budget / 8;
 	budget -= team->block_quota;
 	if (plan->splits != NIL)
-		reducer_budget = nshares > 0 ? budget / 2 : budget;
+		join_budget = nshares > 0 ? budget / 2 : budget;
+	else if (plan->can_recall && plan->key_side == BUILD)
+		join_budget = budget / 4;
 	self->groupers = palloc(sizeof(Grouper *) * self->ngroupers);
 	for (int i = 0; i < self->ngroupers; i++)
 	{
 		const Grouping *grouping = list_nth(plan->groupings, i);
-		Size share = grouping->nkeys > 0 ? (budget - reducer_budget) / nshares : budget / 16;
+		Size share = grouping->nkeys > 0 ? (budget - join_budget) / nshares : budget / 16;
 
 		self->groupers[i] = grouper_create(grouping, team, &self->shared->meetings[i], share,
 										   plan->spec.estimated_groups);
 	}
 	if (plan->splits != NIL)
 		self->reducer = preaggregator_create(plan->splits, self->groupers + plan->first_reader,
-											 reducer_budget, &self->counts->preaggregated);
+											 join_budget, &self->counts->preaggregated);
+	if (plan->can_recall)
+		self->recall = recall_create(list_nth(plan->groupings, plan->first_reader), plan->key_side,
+									 self->groupers[plan->first_reader], join_budget);
 }
 
 Aggregation *
@@ -256,15 +278,27 @@ aggregation_reducer(const Aggregation *aggregation)
 }
 
 static void
-add_rows(Aggregation *self, int grouping, const Vector *keys, int source, const Batch *batch)
+add_rows(Aggregation *self, Grouper *grouper, const uint32 *groups, int source, const Batch *batch)
 {
-	Grouper *grouper = self->groupers[grouping];
-	GroupedRows input = {batch, all_rows, batch->nrows,
-						 grouper_begin_rows(grouper, keys, batch->nrows),
+	GroupedRows input = {batch, all_rows, batch->nrows, groups,
 						 .one_group = self->plan->spec.keys == NIL};
 
 	states_update(grouper_states(grouper), source, &input);
-	grouper_end_rows(grouper);
+	grouper_end_rows(grouper, batch->nrows);
+}
+
+static const uint32 *
+begin_input_rows(Aggregation *self, int grouping, const Batch *batch)
+{
+	const uint32 *groups = NULL;
+
+	if (self->recall != NULL && grouping == self->plan->first_reader)
+		groups = recall_begin_rows(self->recall, batch);
+	if (groups != NULL)
+		return groups;
+	grouping_eval_keys(list_nth(self->plan->groupings, grouping), batch, all_rows, batch->nrows,
+					   self->keys, NULL);
+	return grouper_begin_rows(self->groupers[grouping], self->keys, batch->nrows);
 }
 
 void
@@ -282,11 +316,8 @@ aggregation_consume(Aggregation *self, Source *input)
 		CHECK_FOR_INTERRUPTS();
 		self->counts->input_rows += batch->nrows;
 		for (int i = plan->first_reader; i < self->ngroupers; i++)
-		{
-			grouping_eval_keys(list_nth(plan->groupings, i), batch, all_rows, batch->nrows,
-							   self->keys, NULL);
-			add_rows(self, i, self->keys, INPUT_SOURCE, batch);
-		}
+			add_rows(self, self->groupers[i], begin_input_rows(self, i, batch), INPUT_SOURCE,
+					 batch);
 	}
 }
 
@@ -301,6 +332,7 @@ close_grouper(Aggregation *self, int grouping)
 static void
 feed_distinct_values(Aggregation *self, int source)
 {
+	Grouper *grouper = self->groupers[MAIN_GROUPING];
 	GroupRange range;
 
 	while (grouper_next(self->groupers[source], &range))
@@ -309,7 +341,8 @@ feed_distinct_values(Aggregation *self, int source)
 					   unconstify(Vector *, range.keys)};
 
 		CHECK_FOR_INTERRUPTS();
-		add_rows(self, MAIN_GROUPING, range.keys, source, &batch);
+		add_rows(self, grouper, grouper_begin_rows(grouper, range.keys, range.count), source,
+				 &batch);
 	}
 	close_grouper(self, source);
 }

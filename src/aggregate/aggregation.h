@@ -33,15 +33,15 @@ extern List *aggregate_row_exprs(const AggregationSpec *spec);
 
 extern AggregationPlan *aggregation_compile(const AggregationSpec *spec, PlanState *parent);
 
-/* Pre-aggregate, if possible, in the join whose "outputs" of its joined row are the input. */
-extern void aggregation_push_down(AggregationPlan *plan, const JoinSpec *join, List *outputs,
-								  PlanState *parent);
+/* The input is these "outputs" of a join's joined row.  Pre-aggregate if allowed and possible. */
+extern void aggregation_read_join(AggregationPlan *plan, const JoinSpec *join, List *outputs,
+								  bool may_preaggregate, PlanState *parent);
 
 /* One participant's part in one run, in the current memory context.  It adds to the counts. */
 extern Aggregation *aggregation_start(const AggregationPlan *plan, Team *team,
 									  AggregationCounts *counts);
 
-/* For the join, if the plan was pushed down; else NULL. */
+/* For the join, if the plan pre-aggregates; else NULL. */
 extern JoinReducer *aggregation_reducer(const Aggregation *aggregation);
 
 /* Read the input, unless the others have already finished it. */

@@ -71,6 +71,7 @@ struct Grouper
 	int64 merging_rows;
 	uint64 private_bytes;
 
+	uint64 round;
 	uint64 rows_in_table;
 	int64 rows_to_bypass;
 	int nbypassing; /* rows of the batch in hand, if they bypass the table */
@@ -92,6 +93,7 @@ grouper_create(const Grouping *grouping, Team *team, pg_atomic_uint64 *meeting, 
 	grouper->team = team;
 	grouper->meeting = meeting;
 	grouper->estimated_groups = estimated_groups;
+	grouper->round = 1;
 	grouper->next_group = 1;
 
 	grouper->ncolumns = grouping->nkeys + grouping->layout->ncells;
@@ -238,14 +240,23 @@ write_table(Grouper *grouper)
 
 /* The estimate has no say here: a table that overflowed may be the first of thousands. */
 static void
-make_room_for_input(Grouper *grouper)
+spill_input(Grouper *grouper)
 {
 	if (grouper->writing == NULL)
 		grouper->writing = open_team_pile(grouper, (double) MAX_FANOUT * PARTITION_GROUPS);
 	if (groups_count(grouper->table) > BYPASS_RATIO * (double) grouper->rows_in_table)
 		grouper->rows_to_bypass = (int64) grouper->rows_in_table * BYPASS_FACTOR;
 	grouper->rows_in_table = 0;
+	grouper->round++;
 	write_table(grouper);
+}
+
+uint64
+grouper_make_room(Grouper *grouper, int nrows)
+{
+	if (groups_are_full(grouper->table, nrows))
+		spill_input(grouper);
+	return grouper->rows_to_bypass > 0 ? 0 : grouper->round;
 }
 
 const uint32 *
@@ -253,13 +264,8 @@ grouper_begin_rows(Grouper *grouper, const Vector *keys, int nrows)
 {
 	GroupTable *table = grouper->table;
 
-	if (groups_are_full(table, nrows))
-		make_room_for_input(grouper);
-	if (grouper->rows_to_bypass <= 0)
-	{
-		grouper->rows_in_table += nrows;
+	if (grouper_make_room(grouper, nrows) != 0)
 		return groups_find(table, keys, nrows);
-	}
 	grouper->rows_to_bypass -= nrows;
 	grouper->nbypassing = list_ids(1, nrows, grouper->ids);
 	memcpy(grouper->columns, keys, sizeof(Vector) * grouper->grouping->nkeys);
@@ -268,12 +274,15 @@ grouper_begin_rows(Grouper *grouper, const Vector *keys, int nrows)
 }
 
 void
-grouper_end_rows(Grouper *grouper)
+grouper_end_rows(Grouper *grouper, int nrows)
 {
 	GroupTable *table = grouper->table;
 
 	if (grouper->nbypassing == 0)
+	{
+		grouper->rows_in_table += nrows;
 		return;
+	}
 	key_hash(table->hasher, grouper->columns, grouper->nbypassing);
 	write_groups(grouper, table->hasher->hashes, grouper->nbypassing);
 	states_clear(table->states);

@@ -28,11 +28,17 @@ extern Grouper *grouper_create(const Grouping *grouping, Team *team, pg_atomic_u
 
 /*
  * Adding rows takes three steps: find their groups, update or merge into the
- * states under those ids, and say so.  The keys must last until then.
+ * states under those ids, and say how many rows there were.  The keys must last until then.
  */
 extern const uint32 *grouper_begin_rows(Grouper *grouper, const Vector *keys, int nrows);
 extern States *grouper_states(const Grouper *grouper);
-extern void grouper_end_rows(Grouper *grouper);
+extern void grouper_end_rows(Grouper *grouper, int nrows);
+
+/*
+ * Do now what beginning this many rows would do to make room for them.  Groups
+ * keep their ids for as long as this returns the same round, unless that is 0.
+ */
+extern uint64 grouper_make_room(Grouper *grouper, int nrows);
 
 /* No more rows will come from this participant. */
 extern void grouper_end_input(Grouper *grouper);

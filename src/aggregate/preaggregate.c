@@ -209,7 +209,7 @@ merge_pairs(Reduction *reduction)
 			states_merge(grouper_states(reduction->grouper), lfirst(whole), &merge);
 		}
 	}
-	grouper_end_rows(reduction->grouper);
+	grouper_end_rows(reduction->grouper, merge.count);
 	reduction->total_paired += merge.count;
 	reduction->npaired = 0;
 }
@@ -400,8 +400,10 @@ static bool
 is_worth_absorbing(Preaggregator *self, const JoinTable *table, const JoinMatches *matches)
 {
 	/* Rows that are not multiplied gain only by looking up build-side keys less often. */
-	if (matches->npairs < 2 * (uint64) matches->nrows && !self->groups_by_build &&
-		(self->groups_by_probe || table->nkeys > FEW_KEYS))
+	bool saves_lookups = table->nkeys <= FEW_KEYS ? self->groups_by_build || !self->groups_by_probe
+												  : self->groups_by_build && !self->groups_by_probe;
+
+	if (matches->npairs < 2 * (uint64) matches->nrows && !saves_lookups)
 		return false;
 
 	/* A batch that outweighs the rest of the wait may have met a hot key. */

@@ -16,19 +16,35 @@ substitute_outputs(Node *node, void *outputs)
 	return expression_tree_mutator(node, substitute_outputs, outputs);
 }
 
+static bool
+columns_have_side(const Bitmapset *columns, const JoinSpec *join, JoinSide *side)
+{
+	int first_build_column = joined_column(join, 0);
+
+	*side = bms_next_member(columns, first_build_column - 1) < 0 ? PROBE : BUILD;
+	return *side == PROBE || bms_next_member(columns, -1) >= first_build_column;
+}
+
+bool
+grouping_has_side(const Grouping *grouping, const JoinSpec *join, List *outputs, JoinSide *side)
+{
+	Node *keys = substitute_outputs((Node *) grouping->keys, outputs);
+
+	return keys != NULL && columns_have_side(batch_expr_columns(keys), join, side);
+}
+
 /* The side that can evaluate an expression, or list of them, alone; else NULL. */
 static GroupingSide *
 find_side(SplitGrouping *split, Node *expr)
 {
 	Bitmapset *columns = batch_expr_columns(expr);
-	int first_build_column = joined_column(split->join, 0);
+	JoinSide side;
 
-	if (bms_next_member(columns, first_build_column - 1) < 0)
-		return &split->sides[PROBE];
-	if (bms_next_member(columns, -1) < first_build_column)
+	if (!columns_have_side(columns, split->join, &side))
 		return NULL;
-	split->build_columns = bms_join(split->build_columns, columns);
-	return &split->sides[BUILD];
+	if (side == BUILD)
+		split->build_columns = bms_join(split->build_columns, columns);
+	return &split->sides[side];
 }
 
 static bool

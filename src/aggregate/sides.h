@@ -32,4 +32,8 @@ typedef struct SplitGrouping
 extern SplitGrouping *grouping_split(const Grouping *whole, const JoinSpec *join, List *outputs,
 									 PlanState *parent);
 
+/* Do all of such a grouping's keys come from one side, and from which? */
+extern bool grouping_has_side(const Grouping *grouping, const JoinSpec *join, List *outputs,
+							  JoinSide *side);
+
 #endif /* SKEWJOIN_SIDES_H */

@@ -48,6 +48,7 @@ typedef struct Batch
 	int nrows;
 	int ncolumns;
 	Vector *columns;
+	const struct RowList *origin; /* the pairs that these rows are, if a join has said */
 } Batch;
 
 typedef struct ColumnType

@@ -29,6 +29,7 @@ project(ProjectionSource *self, const Batch *input)
 	if (input == NULL)
 		return NULL;
 	batch->nrows = input->nrows;
+	batch->origin = input->origin;
 	for (int i = 0; i < batch->ncolumns && input->nrows > 0; i++)
 	{
 		const Output *output = &self->outputs[i];

@@ -63,10 +63,9 @@ aggregate_prepare(SkewNode *node)
 
 	self->plan = aggregation_compile(&spec, planstate);
 	node->inputs[0] = portion_source_create(node->inputs[0], aggregate_row_exprs(&spec));
-	if (skewjoin_preaggregate && child != NULL && child->methods == &join_node_methods &&
-		join_node_can_reduce(child))
-		aggregation_push_down(self->plan, join_node_spec(child), node_output_exprs(child),
-							  planstate);
+	if (child != NULL && child->methods == &join_node_methods)
+		aggregation_read_join(self->plan, join_node_spec(child), node_output_exprs(child),
+							  skewjoin_preaggregate && join_node_can_reduce(child), planstate);
 }
 
 static void

@@ -16,6 +16,7 @@ struct Output
 	Batch *batch;
 	VectorBuffer **buffers; /* by column; NULL if nothing reads it */
 	Vector all_null;
+	RowList emitted;
 	RowIndex batch_rows[BATCH_ROWS];
 	uint32 table_rows[BATCH_ROWS];
 };
@@ -59,6 +60,7 @@ output_create(const JoinProgram *program)
 
 	output->program = program;
 	output->batch = batch_create(ncolumns);
+	output->batch->origin = &output->emitted;
 	output->buffers = palloc(sizeof(VectorBuffer *) * ncolumns);
 	for (int i = 0; i < ncolumns; i++)
 		output->buffers[i] =
@@ -141,5 +143,6 @@ output_emit(Output *output, RowList rows)
 		output_restrict(output, &rows, &program->filter);
 		InstrCountFiltered1(program->spec->parent, offered - rows.nrows);
 	}
+	output->emitted = rows;
 	return rows.nrows > 0 ? output_fetch(output, &rows, program->spec->output_columns) : NULL;
 }

@@ -327,6 +327,7 @@ table_load(JoinTable *table, StoreReader *reader, Store *store, const StoreRange
 	Batch *batch;
 
 	arena_reset(&table->values);
+	table->nloads++;
 	table->nrows = extent.nrows;
 	table->nkeys = 0;
 	table->first_rows = NULL;

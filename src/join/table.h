@@ -38,6 +38,7 @@ typedef struct JoinTable
 	uint32 nrows;
 	uint32 nkeys;
 	uint32 *first_rows; /* by key, with an end marker; NULL if row numbers equal key ids */
+	uint64 nloads;
 
 	/* Private to table.c */
 	const JoinSpec *spec;

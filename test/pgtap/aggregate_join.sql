@@ -38,6 +38,10 @@ INSERT INTO queries VALUES
   ('an argument from both sides', 'SELECT tag, sum(a.id # b.id) FROM a JOIN b USING (k) GROUP BY 1'),
   ('a key from both sides', 'SELECT a.divisor + b.kind, count(*) FROM a JOIN b USING (k) GROUP BY 1'),
   ('a further condition', 'SELECT tag, count(*) FROM a JOIN b ON a.k = b.k AND a.id < b.id GROUP BY 1'),
+  ('many groups from the first side', 'SELECT a.id, count(*), sum(a.id # b.id) FROM a FULL JOIN b USING (k) GROUP BY 1'),
+  ('many groups from the second side', 'SELECT name, count(*), sum(a.id # b.id) FROM a FULL JOIN b USING (k) GROUP BY 1'),
+  ('keys of rows that a condition drops', 'SELECT 6 / (b.id % 7), max(a.id) FROM a JOIN b ON a.k = b.k AND a.id * (b.id % 7) > 0
+                                           GROUP BY 1'),
   ('an aggregate that cannot be multiplied', 'SELECT kind, bit_xor(a.id), sum(a.divisor::real) FROM a JOIN b USING (k) GROUP BY 1'),
   ('a placeholder', 'SELECT one, sum(one), count(*) FROM a LEFT JOIN (SELECT k, 1 AS one FROM b) s USING (k) GROUP BY 1'),
   ('a semi join', 'SELECT tag, count(*) FROM a WHERE k IN (SELECT k FROM b) GROUP BY 1'),
