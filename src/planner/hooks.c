@@ -8,6 +8,7 @@
 #include "optimizer/planner.h"
 
 #include "planner/aggregate_path.h"
+#include "planner/citus.h"
 #include "planner/hooks.h"
 #include "planner/jit.h"
 #include "planner/join_path.h"
@@ -41,7 +42,8 @@ add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_re
 {
 	if (previous_upper_paths != NULL)
 		previous_upper_paths(root, stage, input_rel, output_rel, extra);
-	aggregate_paths_add(root, stage, input_rel, output_rel, extra);
+	if (!citus_may_own(input_rel))
+		aggregate_paths_add(root, stage, input_rel, output_rel, extra);
 }
 
 void

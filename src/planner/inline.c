@@ -27,6 +27,7 @@
 #include "utils/typcache.h"
 
 #include "compat.h"
+#include "planner/citus.h"
 #include "planner/inline.h"
 
 /* How a query uses the result of one call. */
@@ -246,6 +247,10 @@ inline_calls(const SupportRequestSimplify *request, CallExpander expand)
 	 * That step is also what sets hasLateralRTEs.
 	 */
 	if (root == NULL || root->parse == NULL || root->hasLateralRTEs)
+		return;
+
+	/* Citus has already looked for distributed tables, and would leave ours unread. */
+	if (citus_is_installed())
 		return;
 
 	/* A view can be redefined to join itself. */
