@@ -122,8 +122,8 @@ add_tuples(PageVisit *visit, bool must_test, Size first, Size end, const char *u
 		HeapTupleHeader tuple = (HeapTupleHeader) (page + ItemIdGetOffset(&item));
 
 		prefetch_line(upcoming);
-		if (stride > CACHE_LINE_SIZE)
-			prefetch_line(upcoming + CACHE_LINE_SIZE);
+		for (Size ahead = CACHE_LINE_SIZE; ahead < stride; ahead += CACHE_LINE_SIZE)
+			prefetch_line(upcoming + ahead);
 		if (unlikely(!ItemIdIsNormal(&item)) ||
 			(must_test && !is_visible(visit, tuple, FirstOffsetNumber + i)))
 			continue;
