@@ -55,9 +55,8 @@ struct Aggregation
 {
 	const AggregationPlan *plan;
 	AggregationShared *shared;
-	AggregationCounts *counts;
 	int ngroupers;
-	Grouper **groupers; /* NULL once closed */
+	Grouper **groupers;
 	JoinReducer *reducer;
 	Recall *recall;
 	Vector *keys;
@@ -219,7 +218,7 @@ shared_init(void *root, void *ngroupers)
 
 /* A grouping without keys has one group, and needs no share of the budget. */
 static void
-create_groupers(Aggregation *self, Team *team)
+create_groupers(Aggregation *self, Team *team, PreaggregateCounts *counts)
 {
 	const AggregationPlan *plan = self->plan;
 	int nshares = self->ngroupers - (plan->spec.keys == NIL);
@@ -238,36 +237,34 @@ create_groupers(Aggregation *self, Team *team)
 		const Grouping *grouping = list_nth(plan->groupings, i);
 		Size share = grouping->nkeys > 0 ? (budget - join_budget) / nshares : budget / 16;
 
-		self->groupers[i] = grouper_create(grouping, team, &self->shared->meetings[i], share,
-										   plan->spec.estimated_groups);
+		self->groupers[i] = grouper_create(grouping, team, &self->shared->meetings[i], share);
 	}
 	if (plan->splits != NIL)
 		self->reducer = preaggregator_create(plan->splits, self->groupers + plan->first_reader,
-											 join_budget, &self->counts->preaggregated);
+											 join_budget, counts);
 	if (plan->can_recall)
 		self->recall = recall_create(list_nth(plan->groupings, plan->first_reader), plan->key_side,
 									 self->groupers[plan->first_reader], join_budget);
 }
 
 Aggregation *
-aggregation_start(const AggregationPlan *plan, Team *team, AggregationCounts *counts)
+aggregation_start(const AggregationPlan *plan, Team *team, PreaggregateCounts *counts)
 {
 	Aggregation *self = palloc0(sizeof(Aggregation));
 	int nkeys = list_length(plan->spec.keys);
 	int nresults = list_length(plan->results);
 
 	self->plan = plan;
-	self->counts = counts;
 	self->ngroupers = list_length(plan->groupings);
 	self->shared = team_root(
 		team, offsetof(AggregationShared, meetings) + sizeof(pg_atomic_uint64) * self->ngroupers,
 		shared_init, &self->ngroupers);
-	create_groupers(self, team);
+	create_groupers(self, team, counts);
 	self->keys = palloc(sizeof(Vector) * (nkeys + 1));
 	self->output = batch_create(nkeys + nresults);
 	self->result_buffers = palloc(sizeof(VectorBuffer) * nresults);
 	self->result_context =
-		AllocSetContextCreate(CurrentMemoryContext, "aggregate results", ALLOCSET_DEFAULT_SIZES);
+		AllocSetContextCreate(CurrentMemoryContext, "aggregate results", 0, 8 * 1024, 64 * 1024);
 	return self;
 }
 
@@ -314,19 +311,10 @@ aggregation_consume(Aggregation *self, Source *input)
 	while ((batch = input->next(input)) != NULL)
 	{
 		CHECK_FOR_INTERRUPTS();
-		self->counts->input_rows += batch->nrows;
 		for (int i = plan->first_reader; i < self->ngroupers; i++)
 			add_rows(self, self->groupers[i], begin_input_rows(self, i, batch), INPUT_SOURCE,
 					 batch);
 	}
-}
-
-static void
-close_grouper(Aggregation *self, int grouping)
-{
-	if (self->groupers[grouping] != NULL)
-		self->counts->private_bytes += grouper_close(self->groupers[grouping]);
-	self->groupers[grouping] = NULL;
 }
 
 static void
@@ -344,7 +332,7 @@ feed_distinct_values(Aggregation *self, int source)
 		add_rows(self, grouper, grouper_begin_rows(grouper, range.keys, range.count), source,
 				 &batch);
 	}
-	close_grouper(self, source);
+	grouper_release(self->groupers[source]);
 }
 
 static void
@@ -393,11 +381,4 @@ aggregation_next(Aggregation *self)
 						   &self->result_buffers[i]);
 	MemoryContextSwitchTo(previous);
 	return output;
-}
-
-void
-aggregation_stop(Aggregation *self)
-{
-	for (int i = 0; i < self->ngroupers; i++)
-		close_grouper(self, i);
 }

@@ -15,15 +15,7 @@ typedef struct AggregationSpec
 	List *operators;
 	List *results;	/* Aggrefs, and columns to be taken from any one row */
 	bool has_total; /* is there a group even when there are no rows? */
-	double estimated_groups;
 } AggregationSpec;
-
-typedef struct AggregationCounts
-{
-	uint64 input_rows;	  /* that came in batches */
-	uint64 private_bytes; /* written to files other than the team's */
-	PreaggregateCounts preaggregated;
-} AggregationCounts;
 
 typedef struct AggregationPlan AggregationPlan;
 typedef struct Aggregation Aggregation;
@@ -39,7 +31,7 @@ extern void aggregation_read_join(AggregationPlan *plan, const JoinSpec *join, L
 
 /* One participant's part in one run, in the current memory context.  It adds to the counts. */
 extern Aggregation *aggregation_start(const AggregationPlan *plan, Team *team,
-									  AggregationCounts *counts);
+									  PreaggregateCounts *counts);
 
 /* For the join, if the plan pre-aggregates; else NULL. */
 extern JoinReducer *aggregation_reducer(const Aggregation *aggregation);
@@ -49,6 +41,5 @@ extern void aggregation_consume(Aggregation *aggregation, Source *input);
 
 /* The keys and then the results of some groups, or NULL.  Only the first call waits for others. */
 extern Batch *aggregation_next(Aggregation *aggregation);
-extern void aggregation_stop(Aggregation *aggregation);
 
 #endif /* SKEWJOIN_AGGREGATION_H */

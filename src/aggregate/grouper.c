@@ -19,10 +19,12 @@
 #include "aggregate/grouper.h"
 #include "batch/store.h"
 
-/* A partition of this many groups is merged within the processor's cache. */
-#define PARTITION_GROUPS 16384
+#define MIN_FANOUT 8
 #define MAX_FANOUT 256
-#define MIN_BLOCK_SIZE 8192
+#define MIN_BLOCK_SIZE 4096
+
+/* Blocks being read, hashes, ids and the like */
+#define FIXED_SIZE (128 * 1024)
 
 /* Keys that this many rounds of hashing fail to part have one hash, and stay in memory. */
 #define MAX_DEPTH 12
@@ -41,10 +43,7 @@ typedef struct PileShared
 /* Partial groups, in partitions by hash */
 typedef struct Pile
 {
-	struct Pile *parent; /* one of whose partitions this holds; NULL for the team's pile */
 	int depth;
-	MemoryContext context;
-	Team *team;
 	PileShared *shared;
 	Store *store;
 } Pile;
@@ -56,7 +55,6 @@ struct Grouper
 	Team *team;
 	pg_atomic_uint64 *meeting;
 	Size buffer_size;
-	double estimated_groups;
 	GroupTable *table;
 
 	/* A partial group is its keys followed by its cells. */
@@ -65,11 +63,10 @@ struct Grouper
 	Vector *columns;
 	VectorBuffer *buffers;
 
-	Pile *writing; /* NULL until the table first overflows */
+	Pile piles[MAX_DEPTH + 1]; /* the team's; then each holds a partition of the one before */
+	Pile *writing;			   /* NULL until the table first overflows */
 	Pile *reading;
 	StoreReader *reader;
-	int64 merging_rows;
-	uint64 private_bytes;
 
 	uint64 round;
 	uint64 rows_in_table;
@@ -82,9 +79,10 @@ struct Grouper
 };
 
 Grouper *
-grouper_create(const Grouping *grouping, Team *team, pg_atomic_uint64 *meeting, Size budget,
-			   double estimated_groups)
+grouper_create(const Grouping *grouping, Team *team, pg_atomic_uint64 *meeting, Size budget)
 {
+	MemoryContext previous = MemoryContextSwitchTo(
+		AllocSetContextCreate(CurrentMemoryContext, "skewjoin groups", 0, 8 * 1024, 32 * 1024));
 	Grouper *grouper = palloc0(sizeof(Grouper));
 	Size buffers_size;
 
@@ -92,7 +90,6 @@ grouper_create(const Grouping *grouping, Team *team, pg_atomic_uint64 *meeting, 
 	grouper->context = CurrentMemoryContext;
 	grouper->team = team;
 	grouper->meeting = meeting;
-	grouper->estimated_groups = estimated_groups;
 	grouper->round = 1;
 	grouper->next_group = 1;
 
@@ -102,11 +99,14 @@ grouper_create(const Grouping *grouping, Team *team, pg_atomic_uint64 *meeting, 
 	grouper->columns = palloc(sizeof(Vector) * grouper->ncolumns);
 	buffers_size = sizeof(VectorBuffer) * grouper->ncolumns;
 	grouper->buffers = palloc(buffers_size);
+	grouper->reader = store_reader_create(grouper->types, grouper->ncolumns);
 
-	budget -= Min(buffers_size * 2, budget / 4);
+	/* The reader has as many buffers, and the expressions about as many; they hold values too. */
+	budget -= Min(buffers_size * 3 + FIXED_SIZE + budget / 16, budget / 2);
 	grouper->buffer_size = budget / 4;
 	grouper->table = groups_create(grouping->operators, grouping->collations, grouping->layout,
 								   budget - grouper->buffer_size);
+	MemoryContextSwitchTo(previous);
 	return grouper;
 }
 
@@ -116,86 +116,69 @@ grouper_states(const Grouper *grouper)
 	return grouper->table->states;
 }
 
-static TeamRef
-pile_allocate(const Grouper *grouper, Team *team, double ngroups)
+static int
+most_partitions(const Grouper *grouper)
 {
-	TeamRef ref = team_alloc(team, sizeof(PileShared));
-	PileShared *shared = team_address(team, ref);
-	double most = Min(Max(grouper->buffer_size / MIN_BLOCK_SIZE, 4), MAX_FANOUT);
-	double per_partition = team->size > 1 ? BATCH_ROWS : PARTITION_GROUPS;
+	return (int) Min(Max(grouper->buffer_size / MIN_BLOCK_SIZE, MIN_FANOUT), MAX_FANOUT);
+}
 
-	shared->npartitions = (int) Min(ngroups / per_partition + 1, most);
-	shared->store = store_allocate(team, shared->npartitions);
+static TeamRef
+pile_allocate(const Grouper *grouper, int npartitions)
+{
+	TeamRef ref = team_alloc(grouper->team, sizeof(PileShared));
+	PileShared *shared = team_address(grouper->team, ref);
+
+	shared->npartitions = npartitions;
+	shared->store = store_allocate(grouper->team, npartitions);
 	pg_atomic_init_u32(&shared->next_partition, 0);
 	return ref;
 }
 
-/* In the current memory context. */
 static Pile *
-pile_attach(const Grouper *grouper, Team *team, TeamRef ref)
+pile_attach(Grouper *grouper, int depth, TeamRef ref)
 {
-	Pile *pile = palloc0(sizeof(Pile));
+	MemoryContext previous = MemoryContextSwitchTo(grouper->context);
+	Pile *pile = &grouper->piles[depth];
 
-	pile->context = CurrentMemoryContext;
-	pile->team = team;
-	pile->shared = team_address(team, ref);
-	pile->store = store_attach(team, pile->shared->store, grouper->types, grouper->ncolumns,
-							   grouper->buffer_size);
+	pile->depth = depth;
+	pile->shared = team_address(grouper->team, ref);
+	pile->store = store_attach(grouper->team, pile->shared->store, grouper->types,
+							   grouper->ncolumns, grouper->buffer_size);
+	MemoryContextSwitchTo(previous);
 	return pile;
 }
 
 /* Whoever writes to it first decides on its partitions. */
 static Pile *
-open_team_pile(const Grouper *grouper, double ngroups)
+open_team_pile(Grouper *grouper, double npartitions)
 {
-	MemoryContext previous = MemoryContextSwitchTo(grouper->context);
 	uint64 ref = pg_atomic_read_u64(grouper->meeting);
-	Pile *pile;
 
 	if (ref == 0)
 	{
-		TeamRef proposal = pile_allocate(grouper, grouper->team, ngroups);
+		TeamRef proposal = pile_allocate(grouper, (int) Min(npartitions, most_partitions(grouper)));
 
 		if (pg_atomic_compare_exchange_u64(grouper->meeting, &ref, proposal))
 			ref = proposal;
 	}
 	pg_read_barrier();
-	pile = pile_attach(grouper, grouper->team, ref);
-	MemoryContextSwitchTo(previous);
-	return pile;
+	return pile_attach(grouper, 0, ref);
 }
 
+/* Each depth has one, which is used again, because the team's space is never freed. */
 static Pile *
-open_private_pile(const Grouper *grouper)
+open_private_pile(Grouper *grouper, int64 nrows)
 {
-	MemoryContext previous = MemoryContextSwitchTo(
-		AllocSetContextCreate(grouper->context, "aggregate pile", ALLOCSET_DEFAULT_SIZES));
-	Team *team = team_create_solo();
-	double tablefuls = (double) grouper->merging_rows / groups_count(grouper->table);
-	Pile *pile;
+	int depth = grouper->reading->depth + 1;
+	Pile *pile = &grouper->piles[depth];
+	int64 tablefuls = nrows / groups_count(grouper->table) + 1;
 
-	team->block_quota = 0;
-	pile =
-		pile_attach(grouper, team, pile_allocate(grouper, team, 3 * tablefuls * PARTITION_GROUPS));
-	pile->parent = grouper->reading;
-	pile->depth = grouper->reading->depth + 1;
-	MemoryContextSwitchTo(previous);
+	if (pile->store == NULL)
+		pile_attach(grouper, depth, pile_allocate(grouper, most_partitions(grouper)));
+	store_clear(pile->store);
+	pile->shared->npartitions = (int) Min(2 * tablefuls, most_partitions(grouper));
+	pg_atomic_write_u32(&pile->shared->next_partition, 0);
 	return pile;
-}
-
-/* Returns its parent. */
-static Pile *
-pile_close(Grouper *grouper, Pile *pile)
-{
-	Pile *parent = pile->parent;
-
-	if (parent != NULL)
-	{
-		grouper->private_bytes += pile->team->disk_used;
-		team_leave(pile->team);
-		MemoryContextDelete(pile->context);
-	}
-	return parent;
 }
 
 /* Write the groups in grouper->ids, whose keys are already in grouper->columns. */
@@ -203,7 +186,7 @@ static void
 write_groups(Grouper *grouper, const uint64 *hashes, int count)
 {
 	Pile *pile = grouper->writing;
-	MemoryContext previous = MemoryContextSwitchTo(pile->context);
+	MemoryContext previous = MemoryContextSwitchTo(grouper->context);
 	int nkeys = grouper->grouping->nkeys;
 	uint32 npartitions = pile->shared->npartitions;
 	uint16 partitions[BATCH_ROWS];
@@ -243,7 +226,7 @@ static void
 spill_input(Grouper *grouper)
 {
 	if (grouper->writing == NULL)
-		grouper->writing = open_team_pile(grouper, (double) MAX_FANOUT * PARTITION_GROUPS);
+		grouper->writing = open_team_pile(grouper, MAX_FANOUT);
 	if (groups_count(grouper->table) > BYPASS_RATIO * (double) grouper->rows_in_table)
 		grouper->rows_to_bypass = (int64) grouper->rows_in_table * BYPASS_FACTOR;
 	grouper->rows_in_table = 0;
@@ -304,31 +287,9 @@ grouper_end_input(Grouper *grouper)
 	double ngroups = groups_count(grouper->table);
 
 	if (grouper->writing == NULL && grouper->team->size > 1 && ngroups > 0)
-		grouper->writing =
-			open_team_pile(grouper, Max(ngroups, Min(grouper->estimated_groups, PARTITION_GROUPS)));
+		grouper->writing = open_team_pile(grouper, ngroups / BATCH_ROWS + 1);
 	if (grouper->writing != NULL)
 		finish_writing(grouper);
-}
-
-/* Take the next partition, and its successors while they are too small to be worth a turn. */
-static bool
-pile_claim(Pile *pile, StoreRange *range)
-{
-	PileShared *shared = pile->shared;
-	uint32 first = pg_atomic_read_u32(&shared->next_partition);
-	uint32 end;
-
-	do
-	{
-		int64 nrows = 0;
-
-		if (first >= (uint32) shared->npartitions)
-			return false;
-		for (end = first; end < (uint32) shared->npartitions && nrows < BATCH_ROWS; end++)
-			nrows += store_range(pile->store, (int) end, 1).nrows;
-	} while (!pg_atomic_compare_exchange_u32(&shared->next_partition, &first, end));
-	*range = store_range(pile->store, (int) first, (int) (end - first));
-	return true;
 }
 
 static void
@@ -354,9 +315,6 @@ merge_range(Grouper *grouper, StoreRange range)
 {
 	const Batch *batch;
 
-	if (grouper->reader == NULL)
-		grouper->reader = store_reader_create(grouper->types, grouper->ncolumns);
-	grouper->merging_rows = range.nrows;
 	store_reader_start(grouper->reader, grouper->reading->store, range);
 	while ((batch = store_read(grouper->reader)) != NULL)
 	{
@@ -364,7 +322,7 @@ merge_range(Grouper *grouper, StoreRange range)
 		if (groups_are_full(grouper->table, batch->nrows) && grouper->reading->depth < MAX_DEPTH)
 		{
 			if (grouper->writing == NULL)
-				grouper->writing = open_private_pile(grouper);
+				grouper->writing = open_private_pile(grouper, range.nrows);
 			write_table(grouper);
 		}
 		merge_batch(grouper, batch);
@@ -380,12 +338,13 @@ refill_table(Grouper *grouper)
 	grouper->next_group = 1;
 	while (groups_count(grouper->table) == 0 && grouper->reading != NULL)
 	{
-		StoreRange range;
+		Pile *pile = grouper->reading;
+		int partition = (int) pg_atomic_fetch_add_u32(&pile->shared->next_partition, 1);
 
-		if (pile_claim(grouper->reading, &range))
-			merge_range(grouper, range);
+		if (partition < pile->shared->npartitions)
+			merge_range(grouper, store_range(pile->store, partition, 1));
 		else
-			grouper->reading = pile_close(grouper, grouper->reading);
+			grouper->reading = pile->depth > 0 ? pile - 1 : NULL;
 	}
 	return groups_count(grouper->table) > 0;
 }
@@ -413,11 +372,8 @@ grouper_next(Grouper *grouper, GroupRange *range)
 	return true;
 }
 
-uint64
-grouper_close(Grouper *grouper)
+void
+grouper_release(Grouper *grouper)
 {
-	while (grouper->reading != NULL)
-		grouper->reading = pile_close(grouper, grouper->reading);
-	groups_release(grouper->table);
-	return grouper->private_bytes;
+	MemoryContextDelete(grouper->context);
 }

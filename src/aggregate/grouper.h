@@ -24,7 +24,7 @@ typedef struct GroupRange
  * groupers find each other.
  */
 extern Grouper *grouper_create(const Grouping *grouping, Team *team, pg_atomic_uint64 *meeting,
-							   Size budget, double estimated_groups);
+							   Size budget);
 
 /*
  * Adding rows takes three steps: find their groups, update or merge into the
@@ -46,7 +46,7 @@ extern void grouper_end_input(Grouper *grouper);
 /* Once all have ended their input, each group goes to one of the participants that ask. */
 extern bool grouper_next(Grouper *grouper, GroupRange *range);
 
-/* Free its memory and files.  Returns the bytes that it wrote other than to the team's files. */
-extern uint64 grouper_close(Grouper *grouper);
+/* Free its memory before the run ends. */
+extern void grouper_release(Grouper *grouper);
 
 #endif /* SKEWJOIN_GROUPER_H */

@@ -8,6 +8,10 @@
 
 #include "aggregate/groups.h"
 
+/* Whatever the limit: one batch takes these arrays anyway, and a tiny table merges nothing. */
+#define MIN_CAPACITY ((uint64) 2 * BATCH_ROWS)
+#define MIN_VALUES_SIZE ((Size) 128 * 1024)
+
 Grouping *
 grouping_create(void)
 {
@@ -76,20 +80,31 @@ groups_find(GroupTable *table, const Vector *keys, int nrows)
 	return table->ids;
 }
 
+static Size
+arrays_size(const GroupTable *table, uint64 capacity)
+{
+	return keyset_size_for(table->keys, capacity) + states_arrays_size(table->states, capacity);
+}
+
 bool
 groups_are_full(const GroupTable *table, int nrows)
 {
 	const KeySet *keys = table->keys;
 	uint64 capacity;
+	Size values;
 
 	if (groups_count(table) < 2)
 		return false;
 	capacity = keys->capacity;
 	if (keys->nkeys + nrows >= capacity)
 		capacity *= 2;
-	return capacity >= KEYSET_MAX_KEYS || keyset_size_for(keys, capacity) + keys->arena.size +
-												  states_size_for(table->states, capacity) >
-											  table->memory_limit;
+
+	/* Expect new groups to be as large as the old, and no more numerous. */
+	values = keys->arena.size + states_values_size(table->states);
+	values += values / keys->nkeys * Min(keys->nkeys, (uint32) nrows);
+	return capacity >= KEYSET_MAX_KEYS ||
+		   arrays_size(table, capacity) + values >
+			   Max(table->memory_limit, arrays_size(table, MIN_CAPACITY) + MIN_VALUES_SIZE);
 }
 
 void

@@ -352,7 +352,7 @@ reduction_open(Reduction *reduction, const JoinTable *table)
 
 	entries_set_hashed(probe,
 					   probe->side->grouping->nkeys > 0 ||
-						   states_size_for(probe->unhashed, table->nkeys) > probe->memory_limit,
+						   states_arrays_size(probe->unhashed, table->nkeys) > probe->memory_limit,
 					   reduction->context);
 	if (!probe->is_hashed)
 		states_extend(probe->unhashed, table->nkeys);
@@ -365,7 +365,9 @@ reduction_is_full(const Reduction *reduction, int nrows)
 
 	if (probe->is_hashed)
 		return groups_are_full(probe->table, nrows);
-	return states_size_for(probe->unhashed, probe->unhashed->ngroups) > probe->memory_limit;
+	return states_arrays_size(probe->unhashed, probe->unhashed->ngroups) +
+			   states_values_size(probe->unhashed) >
+		   probe->memory_limit;
 }
 
 static void

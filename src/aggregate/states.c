@@ -240,13 +240,17 @@ states_release(States *states)
 }
 
 Size
-states_size_for(const States *states, uint64 capacity)
+states_arrays_size(const States *states, uint64 capacity)
 {
-	Size size = sizeof(Datum) * states->layout->ncells * capacity;
+	return sizeof(Datum) * states->layout->ncells * capacity;
+}
 
-	if (states->memory != NULL)
-		size += MemoryContextMemAllocated(states->memory->ecxt_per_tuple_memory, true);
-	return size;
+Size
+states_values_size(const States *states)
+{
+	if (states->memory == NULL)
+		return 0;
+	return MemoryContextMemAllocated(states->memory->ecxt_per_tuple_memory, true);
 }
 
 /* Room for the rows of an Update */

@@ -58,8 +58,9 @@ extern void states_extend(States *states, uint32 ngroups);
 extern void states_clear(States *states);
 extern void states_release(States *states);
 
-/* The memory that they would take with room for this many groups. */
-extern Size states_size_for(const States *states, uint64 capacity);
+/* The memory that the cells would take for this many groups, and that of what they point to. */
+extern Size states_arrays_size(const States *states, uint64 capacity);
+extern Size states_values_size(const States *states);
 
 /* Feed rows to the accumulators of one source. */
 extern void states_update(States *states, int source, const GroupedRows *input);

@@ -312,6 +312,13 @@ store_flush(Store *store)
 	store->context = NULL;
 }
 
+void
+store_clear(Store *store)
+{
+	memset(store->directory->chains, 0,
+		   sizeof(Chain) * store->directory->npartitions * store->team->size);
+}
+
 static StoreRange
 chains_range(const Store *store, int first, int count)
 {

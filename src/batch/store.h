@@ -40,6 +40,9 @@ extern Size store_append(Store *store, const Vector *columns, const RowIndex *ro
 						 const uint16 *partitions);
 extern void store_flush(Store *store);
 
+/* Forget the rows of a flushed store that no other participant uses. */
+extern void store_clear(Store *store);
+
 /* Partitions first to first + count - 1. */
 extern StoreRange store_range(const Store *store, int first, int count);
 

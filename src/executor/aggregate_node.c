@@ -15,14 +15,13 @@ enum
 	PRIVATE_KEYS,
 	PRIVATE_OPERATORS,
 	PRIVATE_RESULTS,
-	PRIVATE_HAS_TOTAL,
-	PRIVATE_ESTIMATED_GROUPS
+	PRIVATE_HAS_TOTAL
 };
 
 typedef struct AggregateReport
 {
 	NodeReport node;
-	AggregationCounts counts;
+	PreaggregateCounts counts;
 } AggregateReport;
 
 typedef struct AggregateNode
@@ -36,8 +35,7 @@ typedef struct AggregateNode
 List *
 aggregate_node_private(const AggregationSpec *spec)
 {
-	return list_make5(spec->keys, spec->operators, spec->results, makeBoolean(spec->has_total),
-					  makeInteger((int) Min(spec->estimated_groups, PG_INT32_MAX)));
+	return list_make4(spec->keys, spec->operators, spec->results, makeBoolean(spec->has_total));
 }
 
 static AggregationSpec
@@ -48,9 +46,7 @@ read_spec(const SkewNode *node)
 	return (AggregationSpec){.keys = list_nth(private, PRIVATE_KEYS),
 							 .operators = list_nth(private, PRIVATE_OPERATORS),
 							 .results = list_nth(private, PRIVATE_RESULTS),
-							 .has_total = boolVal(list_nth(private, PRIVATE_HAS_TOTAL)),
-							 .estimated_groups =
-								 intVal(list_nth(private, PRIVATE_ESTIMATED_GROUPS))};
+							 .has_total = boolVal(list_nth(private, PRIVATE_HAS_TOTAL))};
 }
 
 static void
@@ -98,12 +94,6 @@ aggregate_next(SkewNode *node)
 }
 
 static void
-aggregate_stop(SkewNode *node)
-{
-	aggregation_stop(((AggregateNode *) node)->run);
-}
-
-static void
 explain_preaggregation(const SkewNode *node, ExplainState *es)
 {
 	PreaggregateCounts total = {0};
@@ -112,8 +102,8 @@ explain_preaggregation(const SkewNode *node, ExplainState *es)
 	{
 		const AggregateReport *report = (const AggregateReport *) node_report(node, i);
 
-		total.rows_before += report->counts.preaggregated.rows_before;
-		total.rows_after += report->counts.preaggregated.rows_after;
+		total.rows_before += report->counts.rows_before;
+		total.rows_after += report->counts.rows_after;
 	}
 	if (total.rows_before == 0 && es->format == EXPLAIN_FORMAT_TEXT)
 		return;
@@ -144,7 +134,6 @@ const SkewNodeMethods aggregate_node_methods = {
 	.prepare = aggregate_prepare,
 	.start = aggregate_start,
 	.next = aggregate_next,
-	.stop = aggregate_stop,
 	.explain = aggregate_explain,
 };
 

@@ -195,7 +195,6 @@ create_path(const Candidate *candidate, int workers)
 
 	if (!choose_input(candidate, workers, &input, &spec) || (workers > 0 && !input.is_partial))
 		return NULL;
-	spec.estimated_groups = candidate->ngroups;
 	path = node_path_create(candidate->output_rel, query->target, &aggregate_path_methods, &input,
 							1, workers);
 	path->custom_private =

@@ -71,6 +71,8 @@ INSERT INTO queries (name, query) VALUES
   ('the top groups', 'SELECT many, count(*) FROM t GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 10'),
   ('groups of groups', 'SELECT n, count(*) FROM (SELECT many, count(*) AS n FROM t GROUP BY 1) s GROUP BY 1'),
   ('a window over groups', 'SELECT few, rank() OVER (ORDER BY sum(id)) FROM t GROUP BY 1'),
+  ('a hot group', 'SELECT id % 50 > 0 OR NULL, count(*), count(small), sum(big), sum(money), sum(mixed), sum(f8), avg(f8),
+                   max(f8), min(word), stddev(id), sum(id) FILTER (WHERE flag) FROM t GROUP BY 1'),
   ('no rows', 'SELECT count(*), sum(id), avg(f8), max(word), stddev(id), count(DISTINCT id), text_sum(id) FROM nothing'),
   ('no groups', 'SELECT few, count(*) FROM nothing GROUP BY 1'),
   ('NaN, infinity and zero', 'SELECT k, sum(f8), avg(f8), var_pop(f8), min(f8), max(f8), sum(f8::real), max(f8::real),
@@ -92,6 +94,14 @@ SELECT ok(NOT spilled(node_of('SELECT few, count(*) FROM t GROUP BY 1', 'SkewAgg
 CALL use_memory('64kB');
 SELECT run_queries('spilling');
 SELECT ok(spilled(node_of(:'many', 'SkewAggregate')), 'many groups spill');
+CALL use_memory('2MB');
+SELECT ok((node ->> 'Peak Memory Usage')::int BETWEEN 1024 AND 2048 AND (node ->> 'Disk Usage')::int BETWEEN 1 AND 20000,
+          'about 7 MB of ' || name || ' stay within the limit, and are written out few times')
+FROM (VALUES ('keys', 'SELECT repeat(long, 5) || id, count(*) FROM t GROUP BY 1'),
+             ('states', 'SELECT id + 1, max(repeat(long, 5)) FROM t GROUP BY 1'),
+             ('distinct values of one group', 'SELECT count(DISTINCT repeat(long, 5) || id) FROM t')) q(name, query),
+     node_of(query, 'SkewAggregate') node;
+CALL use_memory('64kB');
 CALL use_workers(2);
 SELECT run_queries('spilling in workers');
 CALL use_memory('16MB');
