@@ -21,6 +21,7 @@
 #include "planner/aggregate_path.h"
 #include "planner/aggregate_query.h"
 #include "planner/node_path.h"
+#include "planner/pushdown.h"
 #include "settings.h"
 
 /* Measured costs, as multiples of cpu_operator_cost */
@@ -240,24 +241,11 @@ is_worth_planning(const RelOptInfo *input_rel, const RelOptInfo *output_rel)
 {
 	const Path *cheapest = linitial(output_rel->pathlist);
 
-	if (IS_UPPER_REL(input_rel) || IS_DUMMY_REL(unconstify(RelOptInfo *, input_rel)))
+	if (IS_UPPER_REL(input_rel) || IS_DUMMY_REL(unconstify(RelOptInfo *, input_rel)) ||
+		rel_is_pushed_down(output_rel))
 		return false;
 	return settings_force_nodes() ||
 		   cheapest->total_cost > cpu_operator_cost * COST_SETUP * WORTHWHILE_SETUPS;
-}
-
-/* Forcing displaces the planner's own paths, but not work that a foreign server does. */
-static void
-discard_stock_paths(RelOptInfo *rel)
-{
-	ListCell *cell;
-
-	foreach(cell, rel->pathlist)
-	{
-		if (!IsA(lfirst(cell), ForeignPath))
-			rel->pathlist = foreach_delete_current(rel->pathlist, cell);
-	}
-	rel->partial_pathlist = NIL;
 }
 
 void
@@ -282,7 +270,7 @@ aggregate_paths_add(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *inpu
 		partial = create_path(&candidate, workers);
 
 	if (settings_force_nodes())
-		discard_stock_paths(output_rel);
+		output_rel->pathlist = output_rel->partial_pathlist = NIL;
 	node_path_add(serial);
 	if (partial != NULL)
 		add_parallel_paths(&candidate, partial);

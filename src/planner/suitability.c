@@ -9,6 +9,7 @@
 
 #include "planner/cost.h"
 #include "planner/memo.h"
+#include "planner/pushdown.h"
 #include "planner/suitability.h"
 
 /* A LIMIT is early if it wants no more rows than this, and no more than this share of them. */
@@ -188,6 +189,8 @@ join_unsuitable_reason(PlannerInfo *root, const RelOptInfo *joinrel, bool is_for
 	/* A query must not depend on skewjoin to be accepted. */
 	if (joinrel->pathlist == NIL)
 		return "PostgreSQL itself has no plan for the join";
+	if (rel_is_pushed_down(joinrel) || join_has_foreign_pairs(root, joinrel))
+		return "a foreign server can run the join";
 	if (is_forced)
 		return NULL;
 	if (!enable_hashjoin)

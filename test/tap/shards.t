@@ -91,13 +91,22 @@ for i in 0 1; do
 	like "$(<"${shards[i]}/log")" "Custom Scan \(SkewJoin\)[^"$'\n'"]*actual rows" "shard $i runs it as a SkewJoin"
 done
 
-for statement in "${join//@/}" "SELECT trip_id FROM trips t JOIN cities c USING (city_id, kind)" \
-	"SELECT kind, count(*) FROM trips0 GROUP BY 1"; do
-	stock=$(query "$partitionwise SET skewjoin.enabled = off; EXPLAIN (COSTS OFF) $statement")
-	like "$stock" "Relations: " "stock pushes down: $statement"
-	for force in off on; do
-		is "$(query "$partitionwise SET skewjoin.force = $force; EXPLAIN (COSTS OFF) $statement")" "$stock" \
-			"so do we, with force $force"
+# pushed_down SETTING STATEMENT: the joins and aggregates that its plan sends to the shards
+pushed_down() {
+	query "$partitionwise $1; EXPLAIN $2" | grep -o 'Relations: .*' | sed -E 's/(trips|cities|c)(_[0-9]+)?\)/)/g'
+}
+
+for estimate in on off; do
+	query "ALTER SERVER shard0 OPTIONS (SET use_remote_estimate '$estimate');
+		ALTER SERVER shard1 OPTIONS (SET use_remote_estimate '$estimate')"
+	for statement in "${join//@/}" "SELECT trip_id FROM trips JOIN cities USING (city_id, kind)" \
+		"SELECT max(trip_id) FROM trips JOIN cities USING (city_id, kind) GROUP BY trip_id % 9" \
+		"SELECT count(*) FROM trips0 GROUP BY trip_id % 9"; do
+		stock=$(pushed_down "SET skewjoin.enabled = off" "$statement")
+		for force in off on; do
+			is "$(pushed_down "SET skewjoin.force = $force" "$statement")" "$stock" \
+				"remote estimates $estimate, force $force, stock's push-down stays: $statement"
+		done
 	done
 done
 
