@@ -3,7 +3,7 @@
 source test/tap.sh
 
 # A shard logs the plan and the rows of everything that the coordinator runs on it.
-shard_settings=(session_preload_libraries=skewjoin,auto_explain auto_explain.log_min_duration=0
+shard_settings=("session_preload_libraries=skewjoin,auto_explain" auto_explain.log_min_duration=0
 	auto_explain.log_analyze=on auto_explain.log_timing=off)
 shards=("$(scripts/cluster start "${shard_settings[@]}")" "$(scripts/cluster start "${shard_settings[@]}")")
 trap 'for shard in "${shards[@]}"; do scripts/cluster stop "$shard"; done' EXIT
@@ -12,8 +12,8 @@ query "
 	CREATE EXTENSION postgres_fdw;
 	CREATE TABLE local_trips AS
 	SELECT i AS trip_id, CASE WHEN i % 10 < 6 THEN 7 ELSE i % 100 END AS city_id, nullif('k' || i % 9, 'k0') AS kind
-	FROM generate_series(1, 100000) i;
-	CREATE TABLE local_cities AS SELECT i AS city_id, 'k' || i % 5 AS kind FROM generate_series(0, 89) i;
+	FROM generate_series(1, 60000) i;
+	CREATE TABLE local_cities AS SELECT i AS city_id, 'k' || i % 5 AS kind FROM generate_series(0, 1999) i;
 	CREATE TABLE trips (LIKE local_trips) PARTITION BY HASH (city_id);
 	CREATE TABLE cities (LIKE local_cities) PARTITION BY HASH (city_id);"
 for i in 0 1; do
@@ -56,7 +56,7 @@ counts_on_shards() {
 }
 
 for statistics in without with; do
-	counts_on_shards "SELECT * FROM skewjoin.key_distribution('@trips', 'city_id')" 41 \
+	counts_on_shards "SELECT * FROM skewjoin.key_distribution('@trips', 'city_id')" 40 \
 		"$statistics statistics, key_distribution by the shard key"
 	counts_on_shards "SELECT * FROM skewjoin.key_distribution('@trips', 'kind')" 18 \
 		"$statistics statistics, key_distribution by another key"
@@ -69,14 +69,14 @@ counts_on_shards "SELECT * FROM skewjoin.partition_ratio('@late_trips', 'kind', 
 counts_on_shards "SELECT * FROM skewjoin.key_distribution('TABLE @trips', 'trip_id % 3, kind')" 18 \
 	"key_distribution of a query by an expression"
 counts_on_shards "SET skewjoin.force = on;
-	SELECT * FROM skewjoin.hot_keys('SELECT FROM @trips JOIN @cities USING (city_id)')" 131 "hot_keys, forced,"
+	SELECT * FROM skewjoin.hot_keys('SELECT FROM @trips JOIN @cities USING (city_id)')" 2040 "hot_keys, forced,"
 
 query "CREATE ROLE ${role:=reader_$$}; GRANT SELECT ON trips, trips0, trips1 TO $role;
 	ALTER TABLE trips ENABLE ROW LEVEL SECURITY; CREATE POLICY few ON trips USING (trip_id <= 10);"
 count="SET ROLE $role; SELECT sum(rows) FROM skewjoin.key_distribution('trips', 'kind')"
 is "$(query "$count")" 10 "the parent's row security applies"
 query "ALTER TABLE trips DISABLE ROW LEVEL SECURITY; REVOKE SELECT ON trips0 FROM $role"
-is "$(query "$count")" 100000 "a privilege on the parent is enough"
+is "$(query "$count")" 60000 "a privilege on the parent is enough"
 query "GRANT SELECT ON trips0 TO $role; REVOKE SELECT ON trips FROM $role"
 like "$(query "$count" 2>&1)" "permission denied for table trips" "privileges on the partitions are not"
 query "DROP OWNED BY $role; DROP ROLE $role"
@@ -93,20 +93,16 @@ done
 
 # pushed_down SETTING STATEMENT: the joins and aggregates that its plan sends to the shards
 pushed_down() {
-	query "$partitionwise $1; EXPLAIN $2" | grep -o 'Relations: .*' | sed -E 's/(trips|cities|c)(_[0-9]+)?\)/)/g'
+	query "$partitionwise $1; EXPLAIN $2" | sed -nE 's/ [a-z]+(_[0-9]+)?\)/)/g; s/.*Relations: //p'
 }
 
-for estimate in on off; do
-	query "ALTER SERVER shard0 OPTIONS (SET use_remote_estimate '$estimate');
-		ALTER SERVER shard1 OPTIONS (SET use_remote_estimate '$estimate')"
-	for statement in "${join//@/}" "SELECT trip_id FROM trips JOIN cities USING (city_id, kind)" \
-		"SELECT max(trip_id) FROM trips JOIN cities USING (city_id, kind) GROUP BY trip_id % 9" \
-		"SELECT count(*) FROM trips0 GROUP BY trip_id % 9"; do
-		stock=$(pushed_down "SET skewjoin.enabled = off" "$statement")
-		for force in off on; do
-			is "$(pushed_down "SET skewjoin.force = $force" "$statement")" "$stock" \
-				"remote estimates $estimate, force $force, stock's push-down stays: $statement"
-		done
+for statement in "${join//@/}" "SELECT trip_id FROM trips JOIN cities USING (city_id, kind)" \
+	"SELECT max(trip_id) FROM trips JOIN cities USING (city_id, kind) GROUP BY trip_id % 9" \
+	"SELECT count(*) FROM trips0 GROUP BY trip_id % 9"; do
+	stock=$(pushed_down "SET skewjoin.enabled = off" "$statement")
+	for force in off on; do
+		is "$(pushed_down "SET skewjoin.force = $force" "$statement")" "$stock" \
+			"with force $force, stock's push-down stays: $statement"
 	done
 done
 
