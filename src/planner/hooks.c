@@ -42,7 +42,7 @@ add_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_re
 {
 	if (previous_upper_paths != NULL)
 		previous_upper_paths(root, stage, input_rel, output_rel, extra);
-	if (!citus_may_own(input_rel))
+	if (input_rel != NULL && !citus_may_own(input_rel))
 		aggregate_paths_add(root, stage, input_rel, output_rel, extra);
 }
 

@@ -64,6 +64,7 @@ FROM (VALUES
   ('WITH w AS MATERIALIZED (SELECT * FROM %s j) SELECT (l).id FROM w', 'in a CTE', 'SkewJoin'),
   ('SELECT id FROM b WHERE id IN (SELECT (r).id FROM %s j)', 'in a sublink', 'SkewJoin'),
   ('SELECT (l).id FROM %1$s j UNION ALL SELECT (r).id FROM %1$s j', 'in a union', 'SkewJoin'),
+  ('SELECT (l).id FROM %1$s j EXCEPT SELECT (r).id FROM %1$s j', 'in a set operation', 'SkewJoin'),
   ('SELECT (x.l).id, (y.r).id FROM %1$s x JOIN %1$s y ON (x.l).id = (y.l).id + 1', 'twice', 'SkewJoin'),
   ('SELECT b.id, (l).id, r IS NULL FROM b LEFT JOIN %s j ON (l).id = b.id', 'below an outer join', 'SkewJoin'),
   ('SELECT (SELECT max(id) FROM b WHERE id < (l).k) FROM %s j', 'used by a subquery', 'SkewJoin'),
