@@ -225,7 +225,7 @@ decimal_word(int64 value, int scale)
 {
 	for (; scale > 0 && value % 10 == 0; scale--)
 		value /= 10;
-	return decimal_pack(value, scale) << 1 | KEY_WORD_IS_EXACT;
+	return (uint64) value << (64 - DECIMAL_VALUE_BITS) | (uint32) (2 * scale) | KEY_WORD_IS_EXACT;
 }
 
 /* A numeric that is no decimal as it stands may still equal one. */

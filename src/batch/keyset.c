@@ -115,7 +115,7 @@ keyset_create(const KeyHasher *hasher, bool keep_values)
 	set->columns = palloc0(sizeof(KeySetColumn) * set->ncolumns);
 	set->keeps_values = keep_values;
 	arena_init(&set->arena);
-	for (int i = 0; i < set->ncolumns; i++)
+	for (int i = 0; hasher != NULL && i < set->ncolumns; i++)
 	{
 		KeySetColumn *column = &set->columns[i];
 		KeyKind kind = hasher->columns[i].kind;

@@ -99,7 +99,8 @@ BEGIN
   scan := jsonb_path_query_first(plan_of(query, 'ANALYZE, BUFFERS'),
                                  'strict $.** ? (@."Relation Name" == "events")');
   RETURN jsonb_build_array(scan -> 'Actual Rows', scan -> 'Actual Loops',
-                           scan -> 'Rows Removed by Filter', scan -> 'Shared Hit Blocks',
+                           scan -> 'Rows Removed by Filter',
+                           (scan -> 'Shared Hit Blocks')::int + (scan -> 'Shared Read Blocks')::int,
                            pg_stat_get_xact_tuples_returned('events'::regclass) - returned,
                            pg_stat_get_xact_numscans('events'::regclass) - scans);
 END $$;

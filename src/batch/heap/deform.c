@@ -45,8 +45,9 @@ struct Deformer
 
 	/* The walk.  Offsets count from the tuple's data. */
 	int next;
-	int16 ends[BATCH_ROWS];	  /* of the attributes before "next" */
-	int16 starts[BATCH_ROWS]; /* of the attribute being passed */
+	int16 ends[BATCH_ROWS];		/* of the attributes before "next" */
+	int16 starts[BATCH_ROWS];	/* of the attribute being passed */
+	uint16 unusual[BATCH_ROWS]; /* for pass_varlena: a flag by row, and then a list of rows */
 };
 
 static int
@@ -234,8 +235,7 @@ pass_varlena(Deformer *self, uint8 bit, int alignment)
 	const char **data = self->tuples->data;
 	int nrows = self->batch->nrows;
 	uint16 headers[BATCH_ROWS];
-	uint16 is_unusual[BATCH_ROWS];
-	RowIndex unusual[BATCH_ROWS];
+	uint16 *unusual = self->unusual;
 	uint16 any_unusual = 0;
 	Size nunusual = 0;
 
@@ -249,16 +249,18 @@ pass_varlena(Deformer *self, uint8 bit, int alignment)
 		uint16 size = headers[row] >> 1 & -(headers[row] & 1);
 
 		self->ends[row] = (int16) (self->ends[row] + (size & if_present));
-		is_unusual[row] = (uint16) (size - 1) >> 15 & if_present;
-		any_unusual |= is_unusual[row];
+		unusual[row] = (uint16) (size - 1) >> 15 & if_present;
+		any_unusual |= unusual[row];
 	}
 	if (!any_unusual)
 		return;
 
 	for (int row = 0; row < nrows; row++)
 	{
+		uint16 flag = unusual[row];
+
 		unusual[nunusual] = row;
-		nunusual += is_unusual[row];
+		nunusual += flag;
 	}
 	for (Size i = 0; i < nunusual; i++)
 	{

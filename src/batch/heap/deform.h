@@ -18,12 +18,11 @@ typedef struct Deformer Deformer;
 extern Deformer *deformer_create(TupleDesc descriptor, const Bitmapset *wanted);
 
 /* Begin a batch with no column loaded.  The deformer rearranges the tuples' arrays. */
-extern Batch *deformer_begin(Deformer *deformer, PinnedTuples *tuples);
+extern Batch *deformer_begin(Deformer *self, PinnedTuples *tuples);
 
-extern void deformer_load(Deformer *deformer, int column);
+extern void deformer_load(Deformer *self, int column);
 
 /* Pack the batch down to these rows.  Columns that are not in "live" are lost. */
-extern void deformer_keep(Deformer *deformer, const RowIndex *rows, int nrows,
-						  const Bitmapset *live);
+extern void deformer_keep(Deformer *self, const RowIndex *rows, int nrows, const Bitmapset *live);
 
 #endif /* SKEWJOIN_DEFORM_H */

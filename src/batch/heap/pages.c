@@ -111,7 +111,7 @@ add_tuples(PageVisit *visit, bool must_test, Size first, Size end, const char *u
 		   PinnedTuples *into)
 {
 	Page page = BufferGetPage(visit->buffer);
-	Size stride = BLCKSZ / Max(PageGetMaxOffsetNumber(page), 1);
+	Size stride = BLCKSZ / (PageGetMaxOffsetNumber(page) + (Size) 1);
 	Size count = into->ntuples;
 	int min_natts = into->min_natts;
 
