@@ -28,7 +28,8 @@ host=$(scripts/cluster start session_preload_libraries=)
 stop_with_checksums "$host" "$SANDBOX_BIN"
 echo "# From $("$OLD_BIN/postgres" --version) to $("$SANDBOX_BIN/postgres" --version)"
 as_server env -C "$host" -u PGHOST "$SANDBOX_BIN/pg_upgrade" --no-sync -U postgres \
-	-b "$OLD_BIN" -d "$OLD_HOST/data" -B "$SANDBOX_BIN" -D "$host/data" | sed 's/^/# /'
+	-b "$OLD_BIN" -d "$OLD_HOST/data" -B "$SANDBOX_BIN" -D "$host/data" | sed 's/^/# /' ||
+	die "$(grep -rh -A3 ERROR "$host/data/pg_upgrade_output.d")"
 scripts/cluster restart "$host"
 
 export PGHOST=$host PGDATABASE=shop
