@@ -36,6 +36,7 @@ SELECT is(accuracy('SELECT FROM ' || tables), 'exact', tables) FROM unnest(ARRAY
   'a LEFT JOIN b USING (k) WHERE b.j = 2', 'a LEFT JOIN b USING (k) WHERE b.k IS NULL',
   'a FULL JOIN b USING (k) JOIN c USING (k)', 'a LEFT JOIN b USING (k) JOIN c ON c.j = coalesce(b.j, 0)',
   'b LEFT JOIN a USING (k) JOIN c ON c.k::text = coalesce(a.doc ->> ''k'', ''1'')',
+  'b LEFT JOIN a USING (k) JOIN c ON (a.doc IS NULL) = (c.j = 1)', 'a JOIN b ON a.k::numeric = b.k::real',
   'a JOIN b USING (k) JOIN c ON c.k = CASE WHEN a.j <> 0 THEN 4 / a.j + b.j END',
   '(a JOIN b USING (k)) AS x (k, first_id) JOIN c ON c.id = x.first_id',
   'a WHERE EXISTS (SELECT FROM b WHERE b.k = a.k AND b.j = 1)', 'a WHERE k IN (SELECT k FROM b WHERE id < 9)',

@@ -13,6 +13,7 @@
 #include "postgres.h"
 
 #include "access/attmap.h"
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -22,6 +23,7 @@
 #include "rewrite/rewriteManip.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
+#include "utils/typcache.h"
 
 #include "functions/inputs.h"
 #include "functions/measure/bypass.h"
@@ -154,10 +156,25 @@ leaf_counts_sql(const JoinTree *leaf, List *exprs)
 }
 
 static Node *
+cast_through_text(Node *expr, Oid type)
+{
+	CoerceViaIO *cast = makeNode(CoerceViaIO);
+
+	cast->arg = (Expr *) expr;
+	cast->resulttype = type;
+	cast->coerceformat = COERCE_EXPLICIT_CAST;
+	return (Node *) cast;
+}
+
+static Node *
 side_column(SideColumns *columns, Side side, Node *expr)
 {
 	int position = 0;
 
+	/* A type without equality, such as json, is grouped as its text. */
+	if (!OidIsValid(lookup_type_cache(exprType(expr), TYPECACHE_EQ_OPR)->eq_opr))
+		return cast_through_text(side_column(columns, side, cast_through_text(expr, TEXTOID)),
+								 exprType(expr));
 	columns->exprs[side] = list_append_unique(columns->exprs[side], expr);
 	while (!equal(list_nth(columns->exprs[side], position), expr))
 		position++;
