@@ -38,11 +38,8 @@ struct AggregationPlan
 	List *groupings;
 	int first_reader; /* the groupings from this one on read the input */
 	List *results;
-	List *splits; /* of those groupings, if they can be pre-aggregated */
-
-	/* Otherwise, if the first of them has its keys on one side of a join */
-	bool can_recall;
-	JoinSide key_side;
+	List *splits;	 /* of those groupings, if they can be pre-aggregated */
+	bool can_recall; /* otherwise, are the first one's keys from a join's build side? */
 };
 
 typedef struct AggregationShared
@@ -202,8 +199,8 @@ aggregation_read_join(AggregationPlan *plan, const JoinSpec *join, List *outputs
 	if (may_preaggregate)
 		plan->splits = split_groupings(plan, join, outputs, parent);
 	plan->can_recall =
-		plan->splits == NIL && grouping_has_side(list_nth(plan->groupings, plan->first_reader),
-												 join, outputs, &plan->key_side);
+		plan->splits == NIL &&
+		grouping_is_by_build(list_nth(plan->groupings, plan->first_reader), join, outputs);
 }
 
 static void
@@ -229,7 +226,7 @@ create_groupers(Aggregation *self, Team *team, PreaggregateCounts *counts)
 	budget -= team->block_quota;
 	if (plan->splits != NIL)
 		join_budget = nshares > 0 ? budget / 2 : budget;
-	else if (plan->can_recall && plan->key_side == BUILD)
+	else if (plan->can_recall)
 		join_budget = budget / 4;
 	self->groupers = palloc(sizeof(Grouper *) * self->ngroupers);
 	for (int i = 0; i < self->ngroupers; i++)
@@ -243,7 +240,7 @@ create_groupers(Aggregation *self, Team *team, PreaggregateCounts *counts)
 		self->reducer = preaggregator_create(plan->splits, self->groupers + plan->first_reader,
 											 join_budget, counts);
 	if (plan->can_recall)
-		self->recall = recall_create(list_nth(plan->groupings, plan->first_reader), plan->key_side,
+		self->recall = recall_create(list_nth(plan->groupings, plan->first_reader),
 									 self->groupers[plan->first_reader], join_budget);
 }
 

@@ -1,9 +1,9 @@
 /*
  * recall.c
- *		Finding a joined row's group from the input row that its keys came from.
+ *		Finding a joined row's group from the build row that its keys came from.
  *
- * Where a join cannot be pre-aggregated, it still repeats its input rows.  If
- * one side supplies all the grouping keys, they are evaluated and hashed once
+ * Where a join cannot be pre-aggregated, it still repeats its build rows.  If
+ * that side supplies all the grouping keys, they are evaluated and hashed once
  * for each of its rows, the first time that it is output.
  */
 #include "postgres.h"
@@ -14,7 +14,6 @@
 struct Recall
 {
 	const Grouping *grouping;
-	JoinSide side;
 	Grouper *grouper;
 	MemoryContext context;
 	Size budget;
@@ -29,12 +28,11 @@ struct Recall
 };
 
 Recall *
-recall_create(const Grouping *grouping, JoinSide side, Grouper *grouper, Size budget)
+recall_create(const Grouping *grouping, Grouper *grouper, Size budget)
 {
 	Recall *recall = palloc0(sizeof(Recall));
 
 	recall->grouping = grouping;
-	recall->side = side;
 	recall->grouper = grouper;
 	recall->context = CurrentMemoryContext;
 	recall->budget = budget;
@@ -43,39 +41,9 @@ recall_create(const Grouping *grouping, JoinSide side, Grouper *grouper, Size bu
 	return recall;
 }
 
-static const uint32 *
-look_up(Recall *recall, const Batch *batch, const RowIndex *rows, int nrows)
-{
-	grouping_eval_keys(recall->grouping, batch, rows, nrows, recall->keys, recall->key_buffers);
-	return grouper_begin_rows(recall->grouper, recall->keys, nrows);
-}
-
-/* A probe row's pairs are consecutive. */
-static const uint32 *
-recall_by_probe_row(Recall *recall, const Batch *batch, const RowIndex *sources)
-{
-	uint32 *groups = recall->groups;
-	int nrows = batch->nrows;
-	RowIndex firsts[BATCH_ROWS];
-	uint32 nruns = 1;
-	const uint32 *found;
-
-	firsts[0] = 0;
-	groups[0] = 0;
-	for (int row = 1; row < nrows; row++)
-	{
-		firsts[nruns] = row;
-		nruns += sources[row] != sources[row - 1];
-		groups[row] = nruns - 1;
-	}
-	found = look_up(recall, batch, firsts, (int) nruns);
-	for (int row = 0; row < nrows; row++)
-		groups[row] = found[groups[row]];
-	return groups;
-}
-
+/* Forget what no longer holds.  Returns false if nothing can be remembered for now. */
 static bool
-can_recall_build_rows(Recall *recall, const JoinTable *table, int nrows)
+prepare(Recall *recall, const JoinTable *table, int nrows)
 {
 	Size size = sizeof(uint32) * ((Size) table->nrows + 1);
 	uint64 round = grouper_make_room(recall->grouper, nrows);
@@ -93,16 +61,22 @@ can_recall_build_rows(Recall *recall, const JoinTable *table, int nrows)
 	return true;
 }
 
-static const uint32 *
-recall_by_build_row(Recall *recall, const Batch *batch, const uint32 *sources)
+const uint32 *
+recall_begin_rows(Recall *recall, const Batch *batch)
 {
+	const RowList *origin = batch->origin;
+	const uint32 *sources;
 	uint32 *groups = recall->groups;
-	uint32 *known = recall->known;
+	uint32 *known;
 	int nrows = batch->nrows;
 	RowIndex unknown[BATCH_ROWS];
 	Size nunknown = 0;
 	const uint32 *found;
 
+	if (origin == NULL || origin->table == NULL || !prepare(recall, origin->table, nrows))
+		return NULL;
+	sources = origin->table_rows;
+	known = recall->known;
 	for (int row = 0; row < nrows; row++)
 	{
 		groups[row] = known[sources[row]];
@@ -111,24 +85,10 @@ recall_by_build_row(Recall *recall, const Batch *batch, const uint32 *sources)
 	}
 	if (nunknown == 0)
 		return groups;
-	found = look_up(recall, batch, unknown, (int) nunknown);
+	grouping_eval_keys(recall->grouping, batch, unknown, (int) nunknown, recall->keys,
+					   recall->key_buffers);
+	found = grouper_begin_rows(recall->grouper, recall->keys, (int) nunknown);
 	for (Size i = 0; i < nunknown; i++)
 		groups[unknown[i]] = known[sources[unknown[i]]] = found[i];
 	return groups;
-}
-
-const uint32 *
-recall_begin_rows(Recall *recall, const Batch *batch)
-{
-	const RowList *origin = batch->origin;
-
-	if (origin == NULL || origin->table == NULL)
-		return NULL;
-	if (recall->side == BUILD)
-		return can_recall_build_rows(recall, origin->table, batch->nrows)
-				   ? recall_by_build_row(recall, batch, origin->table_rows)
-				   : NULL;
-	if (origin->batches[PROBE] == NULL || origin->table->first_rows == NULL)
-		return NULL;
-	return recall_by_probe_row(recall, batch, origin->batch_rows);
 }

@@ -1,18 +1,16 @@
 /*
  * recall.h
- *		Finding a joined row's group from the input row that its keys came from.
+ *		Finding a joined row's group from the build row that its keys came from.
  */
 #ifndef SKEWJOIN_RECALL_H
 #define SKEWJOIN_RECALL_H
 
 #include "aggregate/grouper.h"
-#include "join/spec.h"
 
 typedef struct Recall Recall;
 
-/* For one run of a grouping whose keys all come from one side of the join that it reads. */
-extern Recall *recall_create(const Grouping *grouping, JoinSide side, Grouper *grouper,
-							 Size budget);
+/* For one run of a grouping whose keys all come from the build side of the join that it reads. */
+extern Recall *recall_create(const Grouping *grouping, Grouper *grouper, Size budget);
 
 /* Takes the place of grouper_begin_rows, unless it returns NULL. */
 extern const uint32 *recall_begin_rows(Recall *recall, const Batch *batch);

@@ -17,20 +17,16 @@ substitute_outputs(Node *node, void *outputs)
 }
 
 static bool
-columns_have_side(const Bitmapset *columns, const JoinSpec *join, JoinSide *side)
+are_build_columns(const Bitmapset *columns, const JoinSpec *join)
 {
-	int first_build_column = joined_column(join, 0);
-
-	*side = bms_next_member(columns, first_build_column - 1) < 0 ? PROBE : BUILD;
-	return *side == PROBE || bms_next_member(columns, -1) >= first_build_column;
+	return bms_next_member(columns, -1) >= joined_column(join, 0);
 }
 
 bool
-grouping_has_side(const Grouping *grouping, const JoinSpec *join, List *outputs, JoinSide *side)
+grouping_is_by_build(const Grouping *grouping, const JoinSpec *join, List *outputs)
 {
-	Node *keys = substitute_outputs((Node *) grouping->keys, outputs);
-
-	return keys != NULL && columns_have_side(batch_expr_columns(keys), join, side);
+	return are_build_columns(
+		batch_expr_columns(substitute_outputs((Node *) grouping->keys, outputs)), join);
 }
 
 /* The side that can evaluate an expression, or list of them, alone; else NULL. */
@@ -38,13 +34,13 @@ static GroupingSide *
 find_side(SplitGrouping *split, Node *expr)
 {
 	Bitmapset *columns = batch_expr_columns(expr);
-	JoinSide side;
 
-	if (!columns_have_side(columns, split->join, &side))
+	if (bms_next_member(columns, joined_column(split->join, 0) - 1) < 0)
+		return &split->sides[PROBE];
+	if (!are_build_columns(columns, split->join))
 		return NULL;
-	if (side == BUILD)
-		split->build_columns = bms_join(split->build_columns, columns);
-	return &split->sides[side];
+	split->build_columns = bms_join(split->build_columns, columns);
+	return &split->sides[BUILD];
 }
 
 static bool

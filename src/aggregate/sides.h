@@ -32,8 +32,7 @@ typedef struct SplitGrouping
 extern SplitGrouping *grouping_split(const Grouping *whole, const JoinSpec *join, List *outputs,
 									 PlanState *parent);
 
-/* Do all of such a grouping's keys come from one side, and from which? */
-extern bool grouping_has_side(const Grouping *grouping, const JoinSpec *join, List *outputs,
-							  JoinSide *side);
+/* Do all of such a grouping's keys come from the build side? */
+extern bool grouping_is_by_build(const Grouping *grouping, const JoinSpec *join, List *outputs);
 
 #endif /* SKEWJOIN_SIDES_H */

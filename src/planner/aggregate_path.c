@@ -25,7 +25,7 @@
 #include "settings.h"
 
 /* Measured costs, as multiples of cpu_operator_cost */
-#define COST_SETUP 4000.0
+#define COST_SETUP 2000.0
 #define COST_PER_KEY 0.4
 #define COST_PER_NATIVE_AGGREGATE 0.12
 #define COST_PER_GENERIC_AGGREGATE 0.8 /* on top of its own functions */
@@ -33,7 +33,7 @@
 #define COST_PER_MERGED_CELL 0.25
 
 /* A plan that costs less than this many times the set-up has too little to gain. */
-#define WORTHWHILE_SETUPS 4
+#define WORTHWHILE_SETUPS 8
 
 #define BYTES_PER_KEY 24
 #define CELLS_PER_RESULT 2
