@@ -17,6 +17,7 @@
 #include "miscadmin.h"
 
 #include "aggregate/preaggregate.h"
+#include "batch/source.h"
 
 /* Arrays by key are in the processor's cache up to this many keys. */
 #define FEW_KEYS 4096
@@ -72,8 +73,9 @@ typedef struct Preaggregator
 	PreaggregateCounts *counts;
 	bool groups_by_build; /* has the build side any grouping key? */
 	bool groups_by_probe;
-	bool is_open;	 /* are there probe entries? */
-	uint64 absorbed; /* joined rows that they stand for */
+	Bitmapset *inflated_columns; /* of the probe side */
+	bool is_open;				 /* are there probe entries? */
+	uint64 absorbed;			 /* joined rows that they stand for */
 	uint64 to_refuse;
 	uint64 backoff;
 } Preaggregator;
@@ -251,22 +253,13 @@ pair_build_entries(Reduction *reduction)
 }
 
 static void
-reduce_build_rows(Reduction *reduction, const JoinTable *table)
+add_build_entries(Reduction *reduction, const JoinTable *table)
 {
 	Entries *build = &reduction->entries[BUILD];
-	int nrows = reduction->nrows;
+	int nrows = reduction->batch->nrows;
 	GroupedRows input = {reduction->batch, all_rows, nrows, reduction->row_keys};
-	VectorBuffer *buffer = reduction->column_buffers;
-	int column = -1;
 	uint32 positions[BATCH_ROWS];
 
-	CHECK_FOR_INTERRUPTS();
-	reduction->nrows = 0;
-	reduction->batch->nrows = nrows;
-	while ((column = bms_next_member(reduction->split->build_columns, column)) >= 0)
-		reduction->batch->columns[column] =
-			table_gather(table, column - joined_column(reduction->split->join, 0), reduction->rows,
-						 nrows, buffer++);
 	if (build->is_hashed)
 	{
 		if (groups_are_full(build->table, nrows))
@@ -286,6 +279,29 @@ reduce_build_rows(Reduction *reduction, const JoinTable *table)
 		entry_weights(build)[i + 1] = table_end_row(table, key) - table_first_row(table, key);
 	}
 	pair_build_entries(reduction);
+}
+
+/* Takes all of the listed rows, or the first portion if their values are large. */
+static void
+reduce_build_rows(Reduction *reduction, const JoinTable *table)
+{
+	const SplitGrouping *split = reduction->split;
+	Batch *batch = reduction->batch;
+	VectorBuffer *buffer = reduction->column_buffers;
+	int column = -1;
+
+	CHECK_FOR_INTERRUPTS();
+	batch->nrows = reduction->nrows;
+	while ((column = bms_next_member(split->build_columns, column)) >= 0)
+		batch->columns[column] = table_gather(table, column - joined_column(split->join, 0),
+											  reduction->rows, batch->nrows, buffer++);
+	batch->nrows = portion_end(split->sides[BUILD].inflated_columns, batch, 0);
+	add_build_entries(reduction, table);
+
+	reduction->nrows -= batch->nrows;
+	memmove(reduction->rows, reduction->rows + batch->nrows, sizeof(uint32) * reduction->nrows);
+	memmove(reduction->row_keys, reduction->row_keys + batch->nrows,
+			sizeof(uint32) * reduction->nrows);
 }
 
 static void
@@ -335,7 +351,7 @@ reduction_flush(Reduction *reduction, const JoinTable *table)
 				reduce_build_rows(reduction, table);
 		}
 	}
-	if (reduction->nrows > 0)
+	while (reduction->nrows > 0)
 		reduce_build_rows(reduction, table);
 	pair_build_entries(reduction);
 	if (probe->is_hashed)
@@ -431,7 +447,8 @@ absorb(JoinReducer *reducer, const JoinTable *table, const JoinMatches *matches)
 		if (self->is_open && reduction_is_full(lfirst(cell), matches->nrows))
 			flush(reducer, table);
 	}
-	if (!is_worth_absorbing(self, table, matches))
+	if (!is_worth_absorbing(self, table, matches) ||
+		portion_end(self->inflated_columns, matches->probe, 0) < matches->probe->nrows)
 		return false;
 	if (matches->nrows < matches->probe->nrows)
 	{
@@ -487,6 +504,8 @@ preaggregator_create(List *splits, Grouper **groupers, Size budget, Preaggregate
 		self->reductions =
 			lappend(self->reductions, reduction_create(split, groupers[foreach_current_index(cell)],
 													   budget / list_length(splits)));
+		self->inflated_columns =
+			bms_add_members(self->inflated_columns, split->sides[PROBE].inflated_columns);
 		self->groups_by_probe |= split->sides[PROBE].grouping->nkeys > 0;
 		self->groups_by_build |= split->sides[BUILD].grouping->nkeys > 0;
 	}

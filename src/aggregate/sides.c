@@ -7,6 +7,7 @@
 #include "nodes/nodeFuncs.h"
 
 #include "aggregate/sides.h"
+#include "batch/source.h"
 
 static Node *
 substitute_outputs(Node *node, void *outputs)
@@ -29,18 +30,22 @@ grouping_is_by_build(const Grouping *grouping, const JoinSpec *join, List *outpu
 		batch_expr_columns(substitute_outputs((Node *) grouping->keys, outputs)), join);
 }
 
-/* The side that can evaluate an expression, or list of them, alone; else NULL. */
+/* The side that can evaluate these expressions alone; else NULL. */
 static GroupingSide *
-find_side(SplitGrouping *split, Node *expr)
+find_side(SplitGrouping *split, List *exprs)
 {
-	Bitmapset *columns = batch_expr_columns(expr);
+	Bitmapset *columns = batch_expr_columns((Node *) exprs);
+	GroupingSide *side = &split->sides[PROBE];
 
-	if (bms_next_member(columns, joined_column(split->join, 0) - 1) < 0)
-		return &split->sides[PROBE];
-	if (!are_build_columns(columns, split->join))
+	if (are_build_columns(columns, split->join))
+	{
+		side = &split->sides[BUILD];
+		split->build_columns = bms_join(split->build_columns, columns);
+	}
+	else if (bms_next_member(columns, joined_column(split->join, 0) - 1) >= 0)
 		return NULL;
-	split->build_columns = bms_join(split->build_columns, columns);
-	return &split->sides[BUILD];
+	side->inflated_columns = bms_join(side->inflated_columns, inflated_columns(exprs));
+	return side;
 }
 
 static bool
@@ -49,7 +54,7 @@ split_keys(SplitGrouping *split, List *outputs, PlanState *parent)
 	for (int i = 0; i < split->whole->nkeys; i++)
 	{
 		Node *key = substitute_outputs(list_nth(split->whole->keys, i), outputs);
-		GroupingSide *side = find_side(split, key);
+		GroupingSide *side = find_side(split, list_make1(key));
 
 		if (side == NULL)
 			return false;
@@ -76,7 +81,8 @@ split_accumulators(SplitGrouping *split, List *outputs, PlanState *parent)
 			continue;
 		part.arguments = (List *) substitute_outputs((Node *) whole->arguments, outputs);
 		part.filter = (Expr *) substitute_outputs((Node *) whole->filter, outputs);
-		side = find_side(split, (Node *) list_make2(part.arguments, part.filter));
+		side = find_side(split, part.filter ? lcons(part.filter, list_copy(part.arguments))
+											: part.arguments);
 		if (side == NULL || whole->kind->unweighted)
 			return false;
 		side->parts =

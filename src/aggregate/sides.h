@@ -15,6 +15,7 @@ typedef struct GroupingSide
 	List *key_positions; /* of its keys in the whole grouping */
 	List *parts;		 /* its accumulators that the whole grouping needs */
 	List *wholes;		 /* and where each is to be merged */
+	Bitmapset *inflated_columns;
 } GroupingSide;
 
 typedef struct SplitGrouping

@@ -35,7 +35,7 @@ may_be_large(const Node *expr)
 	return exprType(expr) != NUMERICOID && get_typlen(exprType(expr)) == -1;
 }
 
-static Bitmapset *
+Bitmapset *
 inflated_columns(List *exprs)
 {
 	Bitmapset *columns = NULL;
@@ -60,14 +60,13 @@ inflated_columns(List *exprs)
 	return columns;
 }
 
-/* Where the portion that begins at this row ends; it has at least that row. */
-static int
-find_end(const PortionSource *self, const Batch *batch, int first_row)
+int
+portion_end(const Bitmapset *columns, const Batch *batch, int first_row)
 {
 	int end = batch->nrows;
 	int column = -1;
 
-	while ((column = bms_next_member(self->columns, column)) >= 0)
+	while ((column = bms_next_member(columns, column)) >= 0)
 	{
 		Vector vector = batch->columns[column];
 		Size size = 0;
@@ -93,7 +92,7 @@ cut_portion(PortionSource *self, const Batch *whole, int first_row)
 	if (self->portion == NULL)
 		self->portion = MemoryContextAlloc(GetMemoryChunkContext(self),
 										   sizeof(Batch) + sizeof(Vector) * whole->ncolumns);
-	*self->portion = (Batch){find_end(self, whole, first_row) - first_row, whole->ncolumns,
+	*self->portion = (Batch){portion_end(self->columns, whole, first_row) - first_row, whole->ncolumns,
 							 (Vector *) (self->portion + 1)};
 	for (int i = 0; i < whole->ncolumns; i++)
 	{

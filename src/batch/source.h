@@ -49,6 +49,10 @@ extern Source *slot_source_create(PlanState *child);
 /* The input's rows, in smaller batches where these expressions would compute too much of them. */
 extern Source *portion_source_create(Source *input, List *exprs);
 
+/* The columns whose size decides that, and the end of a portion, which has at least one row. */
+extern Bitmapset *inflated_columns(List *exprs);
+extern int portion_end(const Bitmapset *columns, const Batch *batch, int first_row);
+
 /* Computes a list of expressions over each batch of another source. */
 extern Source *projection_source_create(Source *input, List *exprs, PlanState *parent);
 

@@ -77,6 +77,13 @@ SELECT is((SELECT (count(*), sum(x.v::bigint))::text FROM same x JOIN same y USI
 SELECT throws_ok('SELECT sum(x.v) FROM same x JOIN same y USING (k)', '22003', 'bigint out of range',
                  'a sum that is multiplied out of range');
 
+CREATE TABLE documents AS SELECT g % 20 AS k, repeat(md5(g::text), 1000) AS body FROM generate_series(1, 200) g;
+CREATE TABLE few AS SELECT g % 20 AS k FROM generate_series(1, 40) g;
+ANALYZE documents, few;
+SELECT same_rows(format('SELECT k, md5(max(body || ''x'')), count(*) FROM documents JOIN %I USING (k) GROUP BY 1', other),
+                 'large values, computed a few at a time, against ' || other, 'SkewAggregate')
+FROM unnest('{a,few}'::text[]) other;
+
 CALL use_memory('64kB');
 SELECT run_queries('spilling');
 CREATE TABLE single AS SELECT g AS k, g % 3 AS v FROM generate_series(1, 100000) g;
