@@ -53,7 +53,7 @@ struct Aggregation
 	const AggregationPlan *plan;
 	AggregationShared *shared;
 	int ngroupers;
-	Grouper **groupers;
+	Grouper **groupers; /* NULL once released */
 	JoinReducer *reducer;
 	Recall *recall;
 	Vector *keys;
@@ -330,6 +330,7 @@ feed_distinct_values(Aggregation *self, int source)
 				 &batch);
 	}
 	grouper_release(self->groupers[source]);
+	self->groupers[source] = NULL;
 }
 
 static void
@@ -378,4 +379,14 @@ aggregation_next(Aggregation *self)
 						   &self->result_buffers[i]);
 	MemoryContextSwitchTo(previous);
 	return output;
+}
+
+void
+aggregation_stop(Aggregation *self)
+{
+	for (int i = 0; i < self->ngroupers; i++)
+	{
+		if (self->groupers[i] != NULL)
+			grouper_release(self->groupers[i]);
+	}
 }

@@ -41,5 +41,6 @@ extern void aggregation_consume(Aggregation *aggregation, Source *input);
 
 /* The keys and then the results of some groups, or NULL.  Only the first call waits for others. */
 extern Batch *aggregation_next(Aggregation *aggregation);
+extern void aggregation_stop(Aggregation *aggregation);
 
 #endif /* SKEWJOIN_AGGREGATION_H */

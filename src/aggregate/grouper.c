@@ -375,5 +375,6 @@ grouper_next(Grouper *grouper, GroupRange *range)
 void
 grouper_release(Grouper *grouper)
 {
+	states_clear(grouper->table->states);
 	MemoryContextDelete(grouper->context);
 }

@@ -46,7 +46,7 @@ extern void grouper_end_input(Grouper *grouper);
 /* Once all have ended their input, each group goes to one of the participants that ask. */
 extern bool grouper_next(Grouper *grouper, GroupRange *range);
 
-/* Free its memory before the run ends. */
+/* Free its memory, after the clean-up that aggregates' own functions have asked for. */
 extern void grouper_release(Grouper *grouper);
 
 #endif /* SKEWJOIN_GROUPER_H */

@@ -94,6 +94,12 @@ aggregate_next(SkewNode *node)
 }
 
 static void
+aggregate_stop(SkewNode *node)
+{
+	aggregation_stop(((AggregateNode *) node)->run);
+}
+
+static void
 explain_preaggregation(const SkewNode *node, ExplainState *es)
 {
 	PreaggregateCounts total = {0};
@@ -134,6 +140,7 @@ const SkewNodeMethods aggregate_node_methods = {
 	.prepare = aggregate_prepare,
 	.start = aggregate_start,
 	.next = aggregate_next,
+	.stop = aggregate_stop,
 	.explain = aggregate_explain,
 };
 
