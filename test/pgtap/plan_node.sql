@@ -46,9 +46,11 @@ INSERT INTO shapes VALUES
    'SELECT n, (SELECT count(*) FROM (SELECT FROM facts f FULL JOIN dims d ON f.k = d.k + n LIMIT 3000 * n) j)
     FROM generate_series(0, 3) n'),
   ('a rescan with nothing changed',
-   'SELECT * FROM generate_series(1, 3) n LEFT JOIN (SELECT id, length(label) FROM facts FULL JOIN dims USING (k)) j ON id % 4 <> n'),
+   'SELECT j.* FROM generate_series(1, 3) n,
+    LATERAL (SELECT n, * FROM (SELECT id, length(label) FROM facts FULL JOIN dims USING (k) OFFSET 0) q OFFSET 0) j'),
   ('a rescan of a whole aggregate',
-   'SELECT * FROM generate_series(1, 3) n LEFT JOIN (SELECT grp, count(*), max(label) FROM facts JOIN dims USING (k) GROUP BY 1) j ON grp <> n'),
+   'SELECT j.* FROM generate_series(1, 3) n,
+    LATERAL (SELECT n, * FROM (SELECT grp, count(*), max(label) FROM facts JOIN dims USING (k) GROUP BY 1) q OFFSET 0) j'),
   ('a value from an initplan',
    'SELECT id FROM facts f JOIN dims d ON f.k = d.k AND f.id + d.grp > (SELECT avg(id) FROM facts)'),
   ('a recursive query',

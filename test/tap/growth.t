@@ -1,0 +1,76 @@
+#!/usr/bin/env python3
+"""Executions and rescans, however many, do not grow a connection's memory."""
+
+from support import Session, Tap, literal, server
+
+SLACK_BYTES = 32768
+
+SETUP_SQL = """
+CREATE TABLE small AS SELECT g AS id, g % 7 AS k, 'n' || g AS note FROM generate_series(1, 20) g;
+CREATE TABLE large AS
+SELECT g AS id, g AS k, repeat('n', 1500) || g AS note FROM generate_series(1, 1200) g;
+ANALYZE;
+
+-- The argument makes a caller evaluate its query first.
+CREATE FUNCTION memory_after(anyelement) RETURNS numeric LANGUAGE sql PARALLEL RESTRICTED AS $$
+  SELECT (SELECT sum(used_bytes) FROM pg_backend_memory_contexts)
+         + (SELECT sum(size) FROM pg_ls_dir('pg_dynshmem') f, pg_stat_file('pg_dynshmem/' || f))
+$$;
+
+-- Both return the growth between a fifth of the way and the end.
+CREATE FUNCTION growth_in_executions(query text, times int) RETURNS numeric LANGUAGE plpgsql AS $$
+DECLARE
+  used numeric[];
+BEGIN
+  EXECUTE 'PREPARE repeated AS ' || query;
+  FOR turn IN 1..times LOOP
+    EXECUTE 'EXECUTE repeated';
+    IF turn IN (1, times / 5, times) THEN
+      used := used || memory_after(turn);
+    END IF;
+  END LOOP;
+  DEALLOCATE repeated;
+  RETURN used[3] - used[2];
+END $$;
+
+CREATE FUNCTION rescanning(query text, times int) RETURNS text LANGUAGE sql AS $$
+  SELECT format('SELECT (array_agg(used))[3] - (array_agg(used))[2] FROM (
+                   SELECT memory_after(j) AS used FROM generate_series(1, %2$s) turn,
+                   LATERAL (SELECT *, turn AS n FROM (%1$s OFFSET 0) q OFFSET 0) j
+                   WHERE n IN (1, %2$s / 5, %2$s)) samples', query, times)
+$$;
+"""
+JOINS = {
+    "a join": "SELECT max(a.note || b.note) FROM {0} a FULL JOIN {0} b ON a.k = b.id + {1}",
+    "an aggregate": """
+        SELECT max(n) FROM (SELECT a.note, sum(b.id::numeric) + count(DISTINCT b.k) AS n
+                            FROM {0} a JOIN {0} b ON a.k = b.id + {1} GROUP BY 1) groups""",
+}
+# Workers can be rescanned only if nothing about their query changes.
+SETUPS = [
+    ("in memory", "small", 0, "turn % 3", 10000),
+    ("spilling", "large", 0, "turn % 3", 50),
+    ("in workers", "large", 2, "1", 25),
+]
+
+tap = Tap()
+with server("dynamic_shared_memory_type=mmap", "autovacuum=off") as host, Session(host) as session:
+    session.install_helpers()
+    session.run(SETUP_SQL)
+    session.run("SET skewjoin.force = on; SET enable_material = off; SET enable_memoize = off")
+    session.run("CALL use_memory('64kB')")
+    for setup, table, workers, parameter, times in SETUPS:
+        session.run(f"CALL use_workers({workers})")
+        for name, shape in JOINS.items():
+            query = literal(shape.format(table, 1))
+            growth = session.run(f"SELECT growth_in_executions({query}, {times})")
+            tap.at_most(int(growth), SLACK_BYTES, f"{times} executions of {name} {setup}")
+
+            query = literal(shape.format(table, parameter))
+            rescans = session.run(f"SELECT rescanning({query}, {times})")
+            tap.at_most(
+                int(session.run(rescans)), SLACK_BYTES, f"{times} rescans of {name} {setup}"
+            )
+            loops = session.node(rescans).get("Actual Loops", 0)
+            tap.ok(loops >= times, f"the node of {name} {setup} was rescanned", f"{loops} loops")
+tap.done()
