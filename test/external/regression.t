@@ -21,7 +21,9 @@ TABLE = re.compile(r"^(?P<header> .*\n)-+(?:\+-+)*\n(?P<rows>(?:.*\n)*?)\(\d+ ro
 
 
 def pg_config(option):
-    return subprocess.check_output(["pg_config", option], text=True).strip()
+    """The installed server's answer, since the sandbox's image has no headers."""
+    answer = subprocess.check_output(["pg_config", option], text=True).strip()
+    return answer.removeprefix(os.environ["SANDBOX"] + "/image")
 
 
 def run_suite(suite, host):

@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from support import Session, Tap, server
-from support.faults import JOIN, TABLES_SQL, Watch
+from support.faults import JOIN, SERVER_SETTINGS, TABLES_SQL, Watch
 
 DISK_FULL = "53100"
 AS_USER = ["--map-current-user", "--keep-caps"] if os.geteuid() else []
@@ -47,7 +47,7 @@ if sys.argv[1:] != ["--inside"]:
 
 tap = Tap()
 subprocess.run([*MOUNT, "-o", "size=64m", "/dev/shm"], check=True)
-with server("autovacuum=off") as host, Session(host) as observer, Session(host) as session:
+with server(*SERVER_SETTINGS) as host, Session(host) as observer, Session(host) as session:
     temporary = Path(host, "data/base/pgsql_tmp")
     temporary.mkdir()
     subprocess.run([*MOUNT, "-o", "size=64m", temporary], check=True)

@@ -4,7 +4,7 @@
 import time
 
 from support import Session, Tap, server
-from support.faults import JOIN, SESSION_SQL, TABLES_SQL, WORKERS, Watch
+from support.faults import JOIN, SERVER_SETTINGS, SESSION_SQL, TABLES_SQL, WORKERS, Watch
 
 CANCELED, TERMINATED, RAISED, OVER_LIMIT = "57014", "57P01", "P0001", "53400"
 CANCEL_SECONDS = 0.2
@@ -108,7 +108,7 @@ def raise_errors(session, watch, workers):
 
 tap = Tap()
 with (
-    server("dynamic_shared_memory_type=mmap", "autovacuum=off") as host,
+    server("dynamic_shared_memory_type=mmap", *SERVER_SETTINGS) as host,
     Session(host) as observer,
     Session(host) as session,
 ):

@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+# As the server's statistics grow, they take segments for good.
+SERVER_SETTINGS = ["autovacuum=off", "track_counts=off"]
 TABLES_SQL = """
 CREATE EXTENSION pg_buffercache;
 CREATE TABLE probe AS
@@ -12,9 +14,6 @@ CREATE TABLE build AS
 SELECT g AS id, g * 3 - 2 AS k, repeat('b', 60) || g AS note FROM generate_series(1, 60000) g;
 CREATE TABLE few AS SELECT * FROM build WHERE id < 99;
 VACUUM ANALYZE;
-
--- The server's statistics are about to take a segment for good.  Let them do it now.
-SELECT format('CREATE TABLE filler_%s ()', g) FROM generate_series(1, 300) g \\gexec
 """
 SESSION_SQL = "SET skewjoin.force = on; CALL use_workers(2); CALL use_memory('1MB');"
 JOIN = "SELECT count(*), max(p.note || b.note) FROM probe p FULL JOIN build b USING (k)"
@@ -26,8 +25,8 @@ class Watch:
     """Checks a server of its own, where nothing else runs."""
 
     def __init__(self, tap, host, observer, session, segment_folder):
-        # A connection keeps some segments from its first parallel query on.
-        session.run(f"{SESSION_SQL} {SMALL_JOIN}")
+        # From its first parallel query on, a connection keeps its record types in segments.
+        session.run(f"{SESSION_SQL} {SMALL_JOIN}; SELECT ROW(1), ROW(1, 2), ROW(1, 2, 3, 4, 5)")
         self.tap = tap
         self.host = Path(host)
         self.observer = observer
