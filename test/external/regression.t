@@ -17,7 +17,10 @@ from pathlib import Path
 from support import ROOT, Tap, server
 
 # A statement as psql echoes it, and the table that it returned.
-TABLE = re.compile(r"^(?P<header> .*\n)-+(?:\+-+)*\n(?P<rows>(?:.*\n)*?)\(\d+ rows?\)\n", re.M)
+TABLE = re.compile(r"^(?P<header> .*\n)---[-+]*\n(?P<rows>(?: .*\n)*)\(\d+ rows?\)\n", re.M)
+# Functions that read figures out of a plan, or raise it as a message.
+READS_PLAN = re.compile(r"QUERY PLAN|explain|hash_join_batches", re.I)
+RAISED_PLAN = re.compile(r"^INFO: .*\n  Output: .*\n(?:  .*\n)*", re.M)
 
 
 def pg_config(option):
@@ -59,13 +62,13 @@ def normalize(text):
     def table(match):
         before = re.sub(r"--.*", "", text[max(0, match.start() - 8000) : match.start()])
         statement = re.split(r";\s*\n(?=.*\S)", before)[-1]
-        if re.search(r"QUERY PLAN|explain", match["header"] + statement, re.I):
+        if READS_PLAN.search(match["header"] + statement):
             return "(a plan)\n"
         if is_ordered(statement):
             return match[0]
         return match["header"] + "".join(sorted(match["rows"].splitlines(keepends=True)))
 
-    return TABLE.sub(table, text).splitlines()
+    return RAISED_PLAN.sub("(a plan)\n", TABLE.sub(table, text)).splitlines()
 
 
 def compare(result, suite):

@@ -17,6 +17,7 @@ from support import CONNECTION_LOST, Session, SqlError, Tap, literal
 
 QUERIES_PER_DATA_SET = 50
 EXPLAIN_EVERY = 5
+DATA_ERRORS = ("ERROR 22", "ERROR 0A000: cannot convert")
 
 SESSION_SQL = """
 SET client_min_messages = warning;
@@ -56,7 +57,7 @@ def disagreement(session, query, tally):
     if warnings := session.messages():
         return warnings
     # Which of several bad rows raises its error first is up to the plan.
-    if query.may_fail and want.startswith("ERROR 22") and have.startswith("ERROR 22"):
+    if query.may_fail and want.startswith(DATA_ERRORS) and have.startswith(DATA_ERRORS):
         tally["raise an error in both"] += 1
     elif have != want or want.startswith("ERROR"):
         return f"have: {have}\nwant: {want}\n{session.call('differences', query.sql)}"
