@@ -186,6 +186,39 @@ choose_input(const Candidate *candidate, int workers, InputPath *input, Aggregat
 	return false;
 }
 
+static bool
+reads_one_side(PlannerInfo *root, Node *expr, Relids side)
+{
+	Relids read = bms_intersect(pull_varnos(root, expr), root->all_baserels);
+
+	return bms_is_subset(read, side) || !bms_overlap(read, side);
+}
+
+/* Leave out the cost of a join's pairs where it is all but certain that none will be produced. */
+static void
+expect_preaggregation(const Candidate *candidate, InputPath *input)
+{
+	const AggregateQuery *query = &candidate->query;
+	Node *keys = (Node *) list_truncate(list_copy(query->scan_row), query->nkeys);
+	ListCell *cell;
+
+	if (!skewjoin_preaggregate || input->probe_relids == NULL ||
+		input->reduced_rows >= input->rows ||
+		!reads_one_side(candidate->root, keys, input->probe_relids))
+		return;
+	for_each_from(cell, query->scan_row, query->nkeys)
+	{
+		Aggref *aggref = lfirst(cell);
+
+		if (!IsA(aggref, Aggref) || aggregate_support(aggref) == AGGREGATE_GENERIC ||
+			aggregate_needs_distinct(aggref) ||
+			!reads_one_side(candidate->root, (Node *) aggref, input->probe_relids))
+			return;
+	}
+	input->total_cost -= input->output_cost * (1 - input->reduced_rows / input->rows);
+	input->rows = input->reduced_rows;
+}
+
 static Path *
 create_path(const Candidate *candidate, int workers)
 {
@@ -201,7 +234,9 @@ create_path(const Candidate *candidate, int workers)
 	path->custom_private =
 		list_concat(path->custom_private,
 					list_make3(query->scan_row, query->having, aggregate_node_private(&spec)));
+	expect_preaggregation(candidate, &input);
 	set_path_costs(candidate, &spec, &input, &path->path);
+	node_path_charge_workers(&path->path);
 	return &path->path;
 }
 

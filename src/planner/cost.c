@@ -148,7 +148,8 @@ cost_join(const JoinRecipe *recipe, const InputPath *inputs, int workers, InputP
 	Cost building = build->rows * (cpu_operator_cost * (COST_BUILD + uncached) + key_cost);
 	Cost probing = probe->rows * (cpu_operator_cost * (COST_PROBE + uncached) + key_cost);
 	Cost reading = probe->total_cost - probe->startup_cost;
-	Cost running = (probing + cost_matches(recipe, probe->rows, build->rows, join->rows)) / divisor;
+	Cost matching = cost_matches(recipe, probe->rows, build->rows, join->rows) / divisor;
+	Cost running = probing / divisor + matching;
 	Cost startup = cpu_operator_cost * COST_JOIN_SETUP + probe->startup_cost + build->total_cost +
 				   cost_store(build, spills, workers);
 
@@ -162,6 +163,14 @@ cost_join(const JoinRecipe *recipe, const InputPath *inputs, int workers, InputP
 	}
 	join->startup_cost = startup + running * Min(BATCH_ROWS / probe->rows, 1);
 	join->total_cost = startup + running;
+
+	if ((recipe->outputs & OUTPUT_PAIRS) && recipe->clauses->condition == NIL &&
+		recipe->clauses->filter == NIL)
+	{
+		join->probe_relids = recipe->sides[PROBE]->relids;
+		join->reduced_rows = probe->rows + build->rows;
+		join->output_cost = matching;
+	}
 }
 
 double

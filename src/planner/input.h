@@ -14,6 +14,11 @@ typedef struct InputPath
 	double rows;	 /* of the whole relation */
 	Cost startup_cost;
 	Cost total_cost; /* elapsed, to deliver every row as batches */
+
+	/* Set only for a join of ours that can pre-aggregate */
+	Relids probe_relids;
+	double reduced_rows; /* those of its inputs */
+	Cost output_cost;	 /* the part of total_cost that producing pairs takes */
 } InputPath;
 
 /*

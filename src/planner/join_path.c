@@ -181,6 +181,7 @@ copy_for_planner(const InputPath *join)
 
 	*copy = *(SkewJoinPath *) join->path;
 	path->total_cost += cost_to_slots(path->rows, path->pathtarget);
+	node_path_charge_workers(path);
 	return path;
 }
 

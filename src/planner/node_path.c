@@ -16,6 +16,9 @@
  */
 #define GATHER_SHARE 0.15
 
+/* Of starting and ending one worker, as a multiple of parallel_setup_cost */
+#define WORKER_SETUPS 1.5
+
 /* Costs within this factor of each other are equal to add_path. */
 #define COST_FUZZ 1.01
 
@@ -44,6 +47,18 @@ node_path_create(RelOptInfo *rel, PathTarget *target, const CustomPathMethods *m
 	node->custom_private = list_make1(is_partial);
 	node->methods = methods;
 	return node;
+}
+
+void
+node_path_charge_workers(Path *path)
+{
+	Cost cost = WORKER_SETUPS * parallel_setup_cost * path->parallel_workers;
+
+	/* The paths of partitions share their workers. */
+	if (IS_OTHER_REL(path->parent))
+		return;
+	path->startup_cost += cost;
+	path->total_cost += cost;
 }
 
 Path *

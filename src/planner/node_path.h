@@ -17,6 +17,12 @@ extern CustomPath *node_path_create(RelOptInfo *rel, PathTarget *target,
 									const CustomPathMethods *methods, const InputPath *inputs,
 									int ninputs, int workers);
 
+/*
+ * For a path that is offered to the planner.  Gather charges the same however
+ * many workers it starts, which is near enough only for slower nodes than ours.
+ */
+extern void node_path_charge_workers(Path *path);
+
 /* A Gather of all "rows" rows of such a path, which must be partial and in no path list. */
 extern Path *node_gather_path(PlannerInfo *root, Path *partial, double rows);
 

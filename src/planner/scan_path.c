@@ -9,9 +9,11 @@
 
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/appendinfo.h"
 #include "optimizer/cost.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
 
 #include "planner/cost.h"
@@ -26,6 +28,25 @@ table_scan(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, int workers)
 	scan->total_cost = cost_heap_batches(rel, target, workers);
 	scan->startup_cost = rel->baserestrictcost.startup;
 	return scan;
+}
+
+static bool
+has_parameter(Node *expr, void *context)
+{
+	return expr != NULL &&
+		   (IsA(expr, Param) || expression_tree_walker(expr, has_parameter, context));
+}
+
+/* The share of rows that a parameter selects is a guess, and an index may find only a few. */
+static bool
+may_be_index_lookup(const RelOptInfo *rel)
+{
+	const Path *path = rel->cheapest_total_path;
+
+	if (IsA(path, ProjectionPath))
+		path = ((const ProjectionPath *) path)->subpath;
+	return (IsA(path, IndexPath) || IsA(path, BitmapHeapPath)) &&
+		   has_parameter((Node *) extract_actual_clauses(rel->baserestrictinfo, false), NULL);
 }
 
 /* Add a scan of each table that holds rows of the relation; false if one cannot be scanned. */
@@ -43,7 +64,8 @@ collect_scans(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, int worker
 		return false;
 	if (!entry->inh)
 	{
-		if (entry->relkind != RELKIND_RELATION && entry->relkind != RELKIND_MATVIEW)
+		if ((entry->relkind != RELKIND_RELATION && entry->relkind != RELKIND_MATVIEW) ||
+			may_be_index_lookup(rel))
 			return false;
 		*scans = lappend(*scans, table_scan(root, rel, target, workers));
 		return true;

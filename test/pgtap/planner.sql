@@ -7,7 +7,7 @@ CREATE TABLE facts AS
 SELECT g AS id, CASE WHEN g % 10 < 6 THEN 1 ELSE g % 2000 END AS k, g % 7 AS v FROM generate_series(1, 60000) g;
 CREATE TABLE dims AS SELECT g AS k, g::int8 AS wide, g / 2.0 AS half, g % 5 AS grp FROM generate_series(1, 1500) g;
 CREATE TABLE few AS SELECT g AS k, 'row ' || g AS name FROM generate_series(1, 5) g;
-CREATE TABLE clicks AS SELECT g % 3 AS k, g AS at FROM generate_series(1, 3000) g;
+CREATE TABLE clicks AS SELECT g % 3 AS k, g AS at FROM generate_series(1, 9000) g;
 CREATE TABLE keyed AS TABLE facts;
 CREATE UNIQUE INDEX ON keyed (id);
 CREATE TABLE keyed_dims AS TABLE dims;
@@ -48,6 +48,10 @@ SELECT is(plan_of(query), stock_plan(query), 'leaves alone ' || name) FROM (VALU
   ('a recursive query',
    'WITH RECURSIVE r (n) AS (VALUES (9) UNION SELECT f.k FROM r JOIN facts f ON f.id = r.n) TABLE r')) t (name, query);
 
+SELECT ok(NOT plan_of('SELECT k, sum(v) FROM keyed WHERE id > (SELECT 59990) GROUP BY 1') @? '$.** ? (@."Node Type" == "Seq Scan")',
+          'keeps an index whose condition has a parameter');
+SELECT ok(top_join('SELECT count(*) FROM clicks a JOIN clicks b USING (k)') @> '{"Parallel Aware": false}',
+          'plans no workers for pairs that pre-aggregation will not produce');
 SELECT ok(plans_node(:'join' || ' ORDER BY id + grp LIMIT 10'), 'takes a join whose LIMIT needs every row');
 SELECT same_rows('SELECT count(*) FROM facts f JOIN clicks c ON f.k = c.k AND f.k = 2 AND c.at < f.id',
                  'takes a join whose key is a constant');
