@@ -300,7 +300,7 @@ aggregate_paths_add(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *inpu
 	serial = create_path(&candidate, 0);
 	if (serial == NULL)
 		return;
-	workers = output_rel->consider_parallel ? input_workers(root, input_rel) : 0;
+	workers = may_use_workers(root, output_rel) ? input_workers(root, input_rel) : 0;
 	if (workers > 0)
 		partial = create_path(&candidate, workers);
 

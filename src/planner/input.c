@@ -154,6 +154,27 @@ input_path_choose(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, int wo
 	return input->path != NULL;
 }
 
+static bool
+is_fixed_for_statement(Node *limit)
+{
+	limit = strip_implicit_coercions(limit);
+	return limit == NULL || IsA(limit, Const) ||
+		   (IsA(limit, Param) && ((Param *) limit)->paramkind == PARAM_EXTERN);
+}
+
+/* A rescanned Gather holds its workers to the first scan's LIMIT, and so loses rows. */
+bool
+may_use_workers(const PlannerInfo *root, const RelOptInfo *rel)
+{
+	for (; root->parent_root != NULL; root = root->parent_root)
+	{
+		if (!is_fixed_for_statement(root->parse->limitCount) ||
+			!is_fixed_for_statement(root->parse->limitOffset))
+			return false;
+	}
+	return rel->consider_parallel;
+}
+
 int
 input_workers(PlannerInfo *root, RelOptInfo *rel)
 {

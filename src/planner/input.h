@@ -33,6 +33,9 @@ extern bool input_path_choose(PlannerInfo *root, RelOptInfo *rel, PathTarget *ta
 /* Does the input exist, and is it at least as good as a path with these costs? */
 extern bool input_is_cheaper(const InputPath *input, int disabled_nodes, Cost total_cost);
 
+/* May a parallel node produce this relation? */
+extern bool may_use_workers(const PlannerInfo *root, const RelOptInfo *rel);
+
 /* The workers that a node reading this relation should plan; 0 if it must be serial. */
 extern int input_workers(PlannerInfo *root, RelOptInfo *rel);
 

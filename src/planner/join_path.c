@@ -91,7 +91,8 @@ plan_workers(const JoinRequest *request, const JoinClauses *clauses)
 	double pages = makes_pairs || clauses->condition != NIL ? join_work_in_pages(clauses) : 0;
 	int workers;
 
-	if (!request->rel->consider_parallel || (!enable_parallel_hash && !request->is_forced))
+	if (!may_use_workers(request->root, request->rel) ||
+		(!enable_parallel_hash && !request->is_forced))
 		return 0;
 	workers = Max(input_workers(request->root, request->outer),
 				  input_workers(request->root, request->inner));

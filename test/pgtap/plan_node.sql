@@ -138,6 +138,9 @@ RESET plan_cache_mode;
 
 SET parallel_leader_participation = off;
 SELECT same_rows(:'join', 'a leader that does not take part');
+SELECT same_rows(format('SELECT n, (SELECT count(*) FROM (%s LIMIT n) j) FROM unnest(ARRAY[1, 5000]) n', query),
+                 'a rescan that raises the limit of ' || name)
+FROM (VALUES ('a join', :'join'), ('a grouping', 'SELECT DISTINCT id FROM facts')) t (name, query);
 SET max_parallel_workers = 0;
 SELECT same_rows(:'join', 'nor do any workers come');
 RESET parallel_leader_participation;
