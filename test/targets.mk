@@ -12,7 +12,7 @@ differential:
 
 test-memory:
 	@scripts/provide server pgtap python
-	@ROWS=$(or $(ROWS),1500000) $(run_long_test) test/tap/resident_memory.t
+	@ROWS=$(or $(ROWS),1500000) TIMES=10000 $(run_long_test) test/tap/resident_memory.t test/tap/growth.t
 
 test-postgres:
 	@scripts/provide server pgtap python dpkg-dev

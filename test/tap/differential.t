@@ -11,11 +11,16 @@ import random
 import sys
 from collections import Counter
 
-from fuzz.queries import make_query
-from fuzz.tables import TYPES_SQL, make_tables
+import fuzz.hot_keys
+import fuzz.queries
+import fuzz.tables
+from fuzz.tables import TYPES_SQL
 from support import CONNECTION_LOST, Session, SqlError, Tap, literal
 
 QUERIES_PER_DATA_SET = 50
+VARIED_SQL = fuzz.tables.make_tables, fuzz.queries.make_query
+HOT_KEYS = fuzz.hot_keys.make_tables, fuzz.hot_keys.make_query
+GENERATORS = [HOT_KEYS, VARIED_SQL, VARIED_SQL, VARIED_SQL]
 EXPLAIN_EVERY = 5
 DATA_ERRORS = ("ERROR 22", "ERROR 0A000: cannot convert")
 
@@ -32,9 +37,10 @@ CREATE SCHEMA data;
 SET search_path = data, public;
 """
 # The oracle runs its simplest plan, so that it is cheap.
-ORACLE_SQL = (
-    "ALTER FUNCTION stock_outcome SET enable_nestloop = 0 SET enable_partitionwise_join = 0"
-)
+ORACLE_SQL = """
+ALTER FUNCTION stock_outcome SET enable_nestloop = off SET enable_partitionwise_join = off;
+ALTER FUNCTION differences SET enable_nestloop = off;
+"""
 
 
 def settings_sql(query):
@@ -45,6 +51,7 @@ def cases(first, count):
     """Each data set's tables, with its numbered queries."""
     numbers = range(first, first + count)
     for data_set, batch in itertools.groupby(numbers, lambda n: n // QUERIES_PER_DATA_SET):
+        make_tables, make_query = GENERATORS[data_set % len(GENERATORS)]
         tables = make_tables(random.Random(f"tables {data_set}"))
         yield tables, {n: make_query(random.Random(f"query {n}"), tables) for n in batch}
 
@@ -129,4 +136,4 @@ def check(first, count):
 
 if __name__ == "__main__":
     action = print_script if sys.argv[1:] == ["--print"] else check
-    action(int(os.environ.get("FIRST", "0")), int(os.environ.get("COUNT", "300")))
+    action(int(os.environ.get("FIRST", "0")), int(os.environ.get("COUNT", "250")))

@@ -1,9 +1,15 @@
 #!/usr/bin/env python3
-"""Executions and rescans, however many, do not grow a connection's memory."""
+"""Executions and rescans, however many, do not grow a connection's memory.
 
-from support import Session, Tap, literal, server
+TIMES in the environment is how often the smallest queries run.
+"""
 
-SLACK_BYTES = 32768
+import os
+
+from support import Session, Tap, server
+
+TIMES = int(os.environ.get("TIMES", "1000"))
+SLACK_BYTES = 4096
 
 SETUP_SQL = """
 CREATE TABLE small AS SELECT g AS id, g % 7 AS k, 'n' || g AS note FROM generate_series(1, 20) g;
@@ -48,10 +54,28 @@ JOINS = {
 }
 # Workers can be rescanned only if nothing about their query changes.
 SETUPS = [
-    ("in memory", "small", 0, "turn % 3", 10000),
-    ("spilling", "large", 0, "turn % 3", 50),
-    ("in workers", "large", 2, "1", 25),
+    ("in memory", "small", 0, "turn % 3", TIMES),
+    ("spilling", "large", 0, "turn % 3", TIMES // 60),
+    ("in workers", "large", 2, "1", TIMES // 100),
 ]
+
+
+def growth_in_executions(query, times):
+    return int(session.call("growth_in_executions", query, str(times)))
+
+
+def check(name, shape, table, parameter, times):
+    # PostgreSQL keeps a little of each parallel query until the transaction ends.
+    allowed = SLACK_BYTES + growth_in_executions(f"SELECT id FROM {table} WHERE id < 0", times)
+    growth = growth_in_executions(shape.format(table, 1), times)
+    tap.at_most(growth, allowed, f"{times} executions of {name}")
+
+    query = shape.format(table, parameter)
+    growth = int(session.run(session.call("rescanning", query, str(times))))
+    tap.at_most(growth, SLACK_BYTES, f"{times} rescans of {name}")
+    loops = session.node(session.call("rescanning", query, "4")).get("Actual Loops", 0)
+    tap.ok(loops >= 4, f"the node of {name} was rescanned", f"{loops} loops")
+
 
 tap = Tap()
 with server("dynamic_shared_memory_type=mmap", "autovacuum=off") as host, Session(host) as session:
@@ -62,15 +86,5 @@ with server("dynamic_shared_memory_type=mmap", "autovacuum=off") as host, Sessio
     for setup, table, workers, parameter, times in SETUPS:
         session.run(f"CALL use_workers({workers})")
         for name, shape in JOINS.items():
-            query = literal(shape.format(table, 1))
-            growth = session.run(f"SELECT growth_in_executions({query}, {times})")
-            tap.at_most(int(growth), SLACK_BYTES, f"{times} executions of {name} {setup}")
-
-            query = literal(shape.format(table, parameter))
-            rescans = session.run(f"SELECT rescanning({query}, {times})")
-            tap.at_most(
-                int(session.run(rescans)), SLACK_BYTES, f"{times} rescans of {name} {setup}"
-            )
-            loops = session.node(rescans).get("Actual Loops", 0)
-            tap.ok(loops >= times, f"the node of {name} {setup} was rescanned", f"{loops} loops")
+            check(f"{name} {setup}", shape, table, parameter, times)
 tap.done()
