@@ -55,7 +55,7 @@ END $$;
 SELECT check_case(cases) FROM cases;
 
 \set join 'SELECT * FROM facts JOIN dims USING (k)'
-SELECT is(reason(:'join', 'salt'), $$key "it's\\\n" gives 60% of the output (12000 x 1 rows)$$,
+SELECT is(reason(:'join', 'salt'), $$key "it's\\\n" gives 60% of the output$$,
           'a reason is measured, and quotes the key on one line');
 SELECT matches(reason('SELECT FROM facts f JOIN dims d ON d.id = f.even JOIN dims e ON e.k = f.k', 'salt'), '^join 2: ',
                'the worst of several joins is named');
@@ -72,7 +72,7 @@ SELECT is(reason(:'join', 'planner'), 'skewjoin.enabled is off', 'it says that s
 RESET skewjoin.enabled;
 RESET skewjoin.force;
 CREATE INDEX ON dims (id);
-SELECT matches(reason('SELECT * FROM dims a JOIN dims b ON b.id = a.zone WHERE a.id = 1', 'planner'), 'not chosen .*cost',
+SELECT matches(reason('SELECT * FROM dims a JOIN dims b ON b.id = a.zone WHERE a.id = 1', 'planner'), 'not chosen.*cost',
                'it says that the node lost on cost');
 
 SELECT * FROM finish();

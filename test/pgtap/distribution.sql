@@ -41,6 +41,13 @@ FROM unnest('{0.05, 0.5}'::float8[]) sample, skewjoin.key_distribution('trips', 
 SELECT ok(abs(sum(rows) - 400000) < 40000, 'sampled partitions are scaled too')
 FROM skewjoin.partition_distribution('trips', 'city_id', sample => 0.1);
 
+SET skewjoin.strategy = shuffle;
+SET skewjoin.partitions = 8;
+SELECT is((node_of('SELECT * FROM trips JOIN generate_series(0::bigint, 399) city_id USING (city_id)')
+           ->> 'Partition Ratio')::numeric(9, 0), ratio::numeric(9, 0), 'xxhash is the hash of the join')
+FROM skewjoin.partition_ratio('trips', 'city_id');
+RESET skewjoin.strategy;
+
 -- Kinds of source and key
 CREATE FUNCTION counts_like_stock(source text, key text, stock text) RETURNS text LANGUAGE sql AS $$
   SELECT is(outcome(format('SELECT key, rows FROM skewjoin.key_distribution(%L, %L, 5000)', source, key)),

@@ -150,11 +150,8 @@ advise_on_groups(Consultation *consultation, Query *level)
 		return;
 	finding = describe_hot_group(tree, "GROUP BY", level->groupClause);
 	if (finding != NULL)
-		consultation->advice = advice_append(
-			consultation->advice,
-			(Advice){"group by", true,
-					 psprintf("%s; SkewAggregate shares it among the workers", finding),
-					 FORCE_SQL});
+		consultation->advice =
+			advice_append(consultation->advice, (Advice){"group by", true, finding, FORCE_SQL});
 
 	/* A window over groups sees the groups, not the rows that were counted. */
 	if (level->hasAggs || level->groupClause != NIL || !level->hasWindowFuncs)
@@ -167,7 +164,7 @@ advise_on_groups(Consultation *consultation, Query *level)
 			consultation->advice = advice_append(
 				consultation->advice,
 				(Advice){"window", true,
-						 psprintf("%s; splitting it would change the answer", finding)});
+						 psprintf("%s; splitting it would change the answer", finding), NULL});
 	}
 }
 
@@ -182,10 +179,8 @@ explain_plan(const Consultation *consultation, bool has_hot_join)
 						psprintf("SkewJoin declined a join because %s",
 								 sql_text_join(consultation->declined, ", and because "))};
 	if (consultation->plans_join)
-		return (Advice){"planner", false,
-						"the plan uses SkewJoin, which picks its fixes by itself"};
-	return (Advice){"planner", has_hot_join,
-					"SkewJoin was not chosen because another plan was estimated to cost less",
+		return (Advice){"planner", false, "the plan uses SkewJoin, which picks its own fix"};
+	return (Advice){"planner", has_hot_join, "SkewJoin was not chosen: its cost is higher",
 					has_hot_join ? FORCE_SQL : NULL};
 }
 

@@ -96,7 +96,8 @@ side_row_bytes(const JoinTree *join, Side side)
 static JoinFacts
 gather_facts(const JoinCounts *counts, bool plan_preaggregates)
 {
-	JoinFacts facts = {counts, counts->hot_key, plan_preaggregates};
+	JoinFacts facts = {
+		.counts = counts, .hot_key = counts->hot_key, .plan_preaggregates = plan_preaggregates};
 
 	for (Side side = SIDE_LEFT; side <= SIDE_RIGHT; side++)
 	{
@@ -132,7 +133,7 @@ why_rows_are_needed(const JoinTree *join)
 	if (!query->hasAggs && query->groupClause == NIL)
 		return "the query does not aggregate the joined rows";
 	if (join->residual != NIL || join->filters != NIL)
-		return "a condition besides the key must see each joined row";
+		return "a further condition needs each joined row";
 	foreach(cell, get_sortgrouplist_exprs(query->groupClause, query->targetList))
 	{
 		if (reads_both_sides(join, lfirst(cell)))
@@ -169,16 +170,16 @@ preaggregate(const JoinFacts *facts)
 		return ruled_out("no key is hot");
 	if (facts->hot_key == NULL && facts->plan_preaggregates)
 		return ruled_out("no key is hot, and the plan aggregates inside the join already");
-	return (Advice){
-		.applies = true, .reason = reason, .sql = "SET skewjoin.preaggregate = on; " FORCE_SQL};
+	return (Advice){.applies = true,
+					.reason = reason,
+					.sql = skewjoin_preaggregate ? FORCE_SQL : "SET skewjoin.preaggregate = on;"};
 }
 
 static char *
 describe_fit(const JoinFacts *facts)
 {
-	return psprintf("the %s side (about %s) %s in %s of memory", side_name(facts->smaller),
-					size_text(facts->bytes), facts->fits ? "fits" : "does not fit",
-					size_text(facts->memory));
+	return psprintf("%s side (about %s) %s %s", side_name(facts->smaller), size_text(facts->bytes),
+					facts->fits ? "fits in" : "exceeds", size_text(facts->memory));
 }
 
 static Advice
@@ -201,7 +202,7 @@ isolate(const JoinFacts *facts)
 		return ruled_out(
 			psprintf("key %s alone (about %s) does not fit in memory", key, size_text(bytes)));
 	return use_strategy(STRATEGY_ISOLATE,
-						psprintf("%s, and need not be shuffled", describe_hot_key(facts->counts)));
+						psprintf("%s, and fits in memory", describe_hot_key(facts->counts)));
 }
 
 static Advice
@@ -211,9 +212,7 @@ salt(const JoinFacts *facts)
 
 	if (key->text == NULL || key->rows[SIDE_LEFT] == 0 || key->rows[SIDE_RIGHT] == 0)
 		return ruled_out(psprintf("key %s matches nothing", key_in_prose(key->text)));
-	return use_strategy(STRATEGY_SALT,
-						psprintf("%s (%.0f x %.0f rows)", describe_hot_key(facts->counts),
-								 key->rows[SIDE_LEFT], key->rows[SIDE_RIGHT]));
+	return use_strategy(STRATEGY_SALT, describe_hot_key(facts->counts));
 }
 
 static Advice
@@ -221,8 +220,8 @@ adaptive(const JoinFacts *facts)
 {
 	if (facts->fits)
 		return ruled_out("nothing needs to be shuffled");
-	return use_strategy(STRATEGY_ADAPTIVE, psprintf("%s, so its partition should be split",
-													describe_hot_key(facts->counts)));
+	return use_strategy(STRATEGY_ADAPTIVE,
+						psprintf("%s of a shuffle", describe_hot_key(facts->counts)));
 }
 
 /* "'table', 'key'", if the side is one relation; otherwise NULL. */
@@ -284,9 +283,8 @@ bucket(const JoinFacts *facts)
 		sql = psprintf("%s\nUNION ALL SELECT sql FROM skewjoin.bucket_sql(%s, %d)", sql, right,
 					   buckets);
 	return (Advice){.applies = true,
-					.reason = psprintf("copies in %d hash partitions would join pair by pair, at "
-									   "about %s a pair",
-									   buckets, size_text(facts->bytes / buckets)),
+					.reason = psprintf("%d pairs of buckets would need about %s each", buckets,
+									   size_text(facts->bytes / buckets)),
 					.sql = psprintf("%s;", sql)};
 }
 
@@ -298,7 +296,7 @@ layout(const JoinFacts *facts)
 	if (facts->counts->placeholder != NULL)
 		return remove_placeholder(facts->counts);
 	if (facts->fits)
-		return ruled_out("nothing needs to be shuffled, and no placeholder is hot");
+		return ruled_out("one side fits, and no placeholder is hot");
 	if (can_bucket(join, SIDE_LEFT, RELKIND_RELATION) &&
 		can_bucket(join, SIDE_RIGHT, RELKIND_RELATION))
 		return bucket(facts);
