@@ -266,9 +266,9 @@ aggregation_start(const AggregationPlan *plan, Team *team, PreaggregateCounts *c
 }
 
 JoinReducer *
-aggregation_reducer(const Aggregation *aggregation)
+aggregation_reducer(const Aggregation *self)
 {
-	return aggregation->reducer;
+	return self->reducer;
 }
 
 static void

@@ -30,17 +30,16 @@ extern void aggregation_read_join(AggregationPlan *plan, const JoinSpec *join, L
 								  bool may_preaggregate, PlanState *parent);
 
 /* One participant's part in one run, in the current memory context.  It adds to the counts. */
-extern Aggregation *aggregation_start(const AggregationPlan *plan, Team *team,
-									  PreaggregateCounts *counts);
+extern Aggregation *self_start(const AggregationPlan *plan, Team *team, PreaggregateCounts *counts);
 
 /* For the join, if the plan pre-aggregates; else NULL. */
-extern JoinReducer *aggregation_reducer(const Aggregation *aggregation);
+extern JoinReducer *aggregation_reducer(const Aggregation *self);
 
 /* Read the input, unless the others have already finished it. */
-extern void aggregation_consume(Aggregation *aggregation, Source *input);
+extern void aggregation_consume(Aggregation *self, Source *input);
 
 /* The keys and then the results of some groups, or NULL.  Only the first call waits for others. */
-extern Batch *aggregation_next(Aggregation *aggregation);
-extern void aggregation_stop(Aggregation *aggregation);
+extern Batch *aggregation_next(Aggregation *self);
+extern void aggregation_stop(Aggregation *self);
 
 #endif /* SKEWJOIN_AGGREGATION_H */

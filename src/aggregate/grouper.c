@@ -171,7 +171,7 @@ open_private_pile(Grouper *grouper, int64 nrows)
 {
 	int depth = grouper->reading->depth + 1;
 	Pile *pile = &grouper->piles[depth];
-	int64 tablefuls = nrows / groups_count(grouper->table) + 1;
+	int64 tablefuls = nrows / (groups_count(grouper->table) + 1) + 1;
 
 	if (pile->store == NULL)
 		pile_attach(grouper, depth, pile_allocate(grouper, most_partitions(grouper)));

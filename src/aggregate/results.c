@@ -217,7 +217,7 @@ add_native(AggregateResult *result, Recipe recipe, Accumulator input, Layout *la
 		if (input.arguments != NIL)
 			result->nulls = layout_add(layout, counter, parent);
 	}
-	if (recipe.kind != NULL)
+	if (recipe.kind != NULL && input.arguments != NIL)
 	{
 		input.kind = recipe.kind;
 		input.value_type = column_type(exprType(linitial(input.arguments)));

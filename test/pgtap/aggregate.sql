@@ -70,6 +70,7 @@ INSERT INTO queries (name, query) VALUES
   ('SELECT DISTINCT', 'SELECT DISTINCT many, few + 1, many FROM t'),
   ('the top groups', 'SELECT many, count(*) FROM t GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 10'),
   ('groups of groups', 'SELECT n, count(*) FROM (SELECT many, count(*) AS n FROM t GROUP BY 1) s GROUP BY 1'),
+  ('two groupings appended', 'SELECT many, count(*) FROM t GROUP BY 1 UNION ALL SELECT few, count(DISTINCT day) FROM t GROUP BY 1'),
   ('a window over groups', 'SELECT few, rank() OVER (ORDER BY sum(id)) FROM t GROUP BY 1'),
   ('a hot group', 'SELECT id % 50 > 0 OR NULL, count(*), count(small), sum(big), sum(money), sum(mixed), sum(f8), avg(f8),
                    max(f8), min(word), stddev(id), sum(id) FILTER (WHERE flag) FROM t GROUP BY 1'),
