@@ -30,7 +30,8 @@ extern void aggregation_read_join(AggregationPlan *plan, const JoinSpec *join, L
 								  bool may_preaggregate, PlanState *parent);
 
 /* One participant's part in one run, in the current memory context.  It adds to the counts. */
-extern Aggregation *self_start(const AggregationPlan *plan, Team *team, PreaggregateCounts *counts);
+extern Aggregation *aggregation_start(const AggregationPlan *plan, Team *team,
+									  PreaggregateCounts *counts);
 
 /* For the join, if the plan pre-aggregates; else NULL. */
 extern JoinReducer *aggregation_reducer(const Aggregation *self);
