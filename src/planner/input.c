@@ -115,17 +115,40 @@ consider_batch_paths(Choice *choice, const RelMemo *memo)
 	consider(choice, memo->joins[false]);
 }
 
-static InputPath
+static Choice *
 choose(PlannerInfo *root, RelOptInfo *rel, const RelMemo *memo, PathTarget *target, int workers)
 {
-	Choice choice = {root, rel, target, workers};
+	Choice *choice = palloc(sizeof(Choice));
 
+	*choice = (Choice){root, rel, target, workers};
 	if (!bms_is_empty(rel->lateral_relids) || (workers > 0 && !rel->consider_parallel))
-		return choice.best;
+		return choice;
 	if (!root->parse->hasTargetSRFs || !expression_returns_set((Node *) target->exprs))
-		consider_batch_paths(&choice, memo);
-	consider_stock_paths(&choice);
-	return choice.best;
+		consider_batch_paths(choice, memo);
+	consider_stock_paths(choice);
+	return choice;
+}
+
+static InputPath
+choose_once(PlannerInfo *root, RelOptInfo *rel, RelMemo *memo, int workers)
+{
+	MemoryContext caller_context;
+	Choice *choice;
+	ListCell *cell;
+
+	foreach(cell, memo->inputs)
+	{
+		choice = lfirst(cell);
+		if (choice->workers == workers)
+			return choice->best;
+	}
+
+	/* The genetic optimiser works in memory that a table's relation outlives. */
+	caller_context = MemoryContextSwitchTo(GetMemoryChunkContext(rel));
+	choice = choose(root, rel, memo, rel->reltarget, workers);
+	memo->inputs = lappend(memo->inputs, choice);
+	MemoryContextSwitchTo(caller_context);
+	return choice->best;
 }
 
 bool
@@ -133,24 +156,9 @@ input_path_choose(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, int wo
 				  InputPath *input)
 {
 	RelMemo *memo = memo_get(rel, sizeof(RelMemo));
-	InputPath *known = &memo->inputs[workers > 0];
 
-	if (target != NULL)
-	{
-		*input = choose(root, rel, memo, target, workers);
-		return input->path != NULL;
-	}
-	if (known->path == NULL || (workers > 0 && workers != memo->input_workers))
-	{
-		/* The genetic optimiser works in memory that a table's relation outlives. */
-		MemoryContext caller_context = MemoryContextSwitchTo(GetMemoryChunkContext(rel));
-
-		*known = choose(root, rel, memo, rel->reltarget, workers);
-		if (workers > 0)
-			memo->input_workers = workers;
-		MemoryContextSwitchTo(caller_context);
-	}
-	*input = *known;
+	*input = target != NULL ? choose(root, rel, memo, target, workers)->best
+							: choose_once(root, rel, memo, workers);
 	return input->path != NULL;
 }
 

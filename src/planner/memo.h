@@ -7,15 +7,16 @@
 
 #include "planner/input.h"
 
-/* Both arrays hold the serial entry and then the parallel one; a NULL path means none. */
 typedef struct RelMemo
 {
-	/* Our best joins, kept even if add_path rejects them: our nodes read them more cheaply. */
+	/*
+	 * Our best serial join and our best parallel one, or NULL paths.  They are
+	 * kept even if add_path rejects them, since our nodes read them more cheaply.
+	 */
 	InputPath joins[2];
 
-	/* The latest answers of input_path_choose for the relation's own target */
-	InputPath inputs[2];
-	int input_workers;
+	/* What input_path_choose found for the relation's own target, for each number of workers */
+	List *inputs;
 } RelMemo;
 
 /* The note on a palloc'd struct: zeroed at first, and freed with the struct's memory context. */
