@@ -1,4 +1,4 @@
-# The long tests.  docs/testing.md says what each one shows.
+# The long tests.  docs/contributing.md says what each one shows.
 
 LONG_TESTS = differential test-memory test-postgres test-sqlsmith
 TASKS += $(LONG_TESTS) sanitize
