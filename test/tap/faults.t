@@ -83,7 +83,8 @@ def time_out_throughout(session, watch, workers):
     for stage in range(1, 8):
         timeout = f"SET LOCAL statement_timeout = {int(step * stage) + 1}"
         errors.append(session.error(f"BEGIN; {timeout}; {JOIN}"))
-        session.error("ROLLBACK")
+        while session.error("ROLLBACK"):  # which the timeout can strike too
+            pass
     watch.check(session, set(errors) - {None}, {CANCELED}, f"timeouts, {workers} workers")
 
 
