@@ -62,7 +62,8 @@ if sys.platform != "linux" or "-fsanitize" in flags:
     sys.exit()
 
 tap = Tap()
-with server("dynamic_shared_memory_type=mmap", "jit=off") as host, Session(host) as observer:
+settings = ["dynamic_shared_memory_type=mmap", "jit=off", "parallel_setup_cost=0"]
+with server(*settings) as host, Session(host) as observer:
     observer.install_helpers()
     observer.run(TABLE_SQL.format(name="a", hot=1, other=2, rows=ROWS))
     observer.run(TABLE_SQL.format(name="b", hot=2, other=1, rows=ROWS))
