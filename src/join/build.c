@@ -186,7 +186,7 @@ shuffle_batch(JoinRun *join, const Batch *batch, Bloom bloom)
 	if (join->observer != NULL)
 		observe_batch(join->observer, BUILD, batch);
 	shuffle_rows(&join->shuffle, BUILD, hasher, batch, rows, nrows);
-	bloom_add(bloom, hasher->hashes, rows, nrows);
+	bloom_add(bloom, hasher, rows, nrows);
 }
 
 static void

@@ -25,41 +25,54 @@ bloom_words_for(double nkeys, Size limit)
 	return bits < nkeys * FEWEST_BITS_PER_KEY ? 0 : (uint32) (bits / 64) + 1;
 }
 
-static inline uint64 *
-bloom_word(Bloom bloom, uint64 hash)
+/* Apart from the loops that miss the cache, which then have more misses in flight. */
+static PER_PROCESSOR void
+bloom_locate(uint32 nwords, const uint64 *hashes, int nrows, uint32 *restrict words,
+			 uint64 *restrict bits)
 {
-	return &bloom.words[((uint64) (uint32) hash * bloom.nwords) >> 32];
-}
+	for (int i = 0; i < nrows; i++)
+	{
+		uint64 hash = hashes[i];
+		uint64 one = 1;
 
-static inline uint64
-bloom_bits(uint64 hash)
-{
-	return (UINT64CONST(1) << ((hash >> 32) & 63)) | (UINT64CONST(1) << ((hash >> 38) & 63)) |
-		   (UINT64CONST(1) << ((hash >> 44) & 63));
+		words[i] = ((uint64) (uint32) hash * nwords) >> 32;
+		bits[i] = one << (hash >> 32 & 63) | one << (hash >> 38 & 63) | one << (hash >> 44 & 63);
+	}
 }
 
 void
-bloom_add(Bloom bloom, const uint64 *hashes, const RowIndex *rows, int nrows)
+bloom_add(Bloom bloom, const KeyHasher *hasher, const RowIndex *rows, int nrows)
 {
-	for (int i = 0; bloom.nwords > 0 && i < nrows; i++)
-		*bloom_word(bloom, hashes[rows[i]]) |= bloom_bits(hashes[rows[i]]);
+	uint32 words[BATCH_ROWS];
+	uint64 bits[BATCH_ROWS];
+
+	if (bloom.nwords == 0)
+		return;
+	bloom_locate(bloom.nwords, hasher->hashes, hasher->nrows, words, bits);
+	for (int i = 0; i < nrows; i++)
+		__builtin_prefetch(&bloom.words[words[rows[i]]], 1);
+	for (int i = 0; i < nrows; i++)
+		bloom.words[words[rows[i]]] |= bits[rows[i]];
 }
 
 static int
-bloom_select(Bloom bloom, const uint64 *hashes, RowIndex *rows, int nrows)
+bloom_select(Bloom bloom, const KeyHasher *hasher, RowIndex *rows, int nrows)
 {
-	bool passes[BATCH_ROWS];
-	int npassed = 0;
+	uint32 words[BATCH_ROWS];
+	uint64 bits[BATCH_ROWS];
+	Size npassed = 0;
 
-	/* In a loop of their own, the loads overlap. */
+	bloom_locate(bloom.nwords, hasher->hashes, hasher->nrows, words, bits);
 	for (int i = 0; i < nrows; i++)
-		passes[i] = (bloom_bits(hashes[rows[i]]) & ~*bloom_word(bloom, hashes[rows[i]])) == 0;
+		bits[rows[i]] &= ~bloom.words[words[rows[i]]];
 	for (int i = 0; i < nrows; i++)
 	{
-		rows[npassed] = rows[i];
-		npassed += passes[i];
+		RowIndex row = rows[i];
+
+		rows[npassed] = row;
+		npassed += bits[row] == 0;
 	}
-	return npassed;
+	return (int) npassed;
 }
 
 static bool
@@ -86,7 +99,7 @@ filter_hashed_rows(EarlyFilter *filter, RowIndex *rows, int nrows)
 
 	if (filter->bloom.nwords == 0 || nrows == 0 || is_resting(&filter->in_join))
 		return nrows;
-	npassed = bloom_select(filter->bloom, filter->hasher->hashes, rows, nrows);
+	npassed = bloom_select(filter->bloom, filter->hasher, rows, nrows);
 	note_result(filter, &filter->in_join, nrows, npassed, JOIN_BREAK_EVEN);
 	return npassed;
 }
@@ -117,7 +130,7 @@ select_in_source(KeyFilter *base, const Vector *keys, int nrows, RowIndex *passe
 	{
 		key_hash(filter->hasher, keys, nrows);
 		npassed = key_select_not_null(keys, base->ncolumns, nrows, passed);
-		npassed = bloom_select(filter->bloom, filter->hasher->hashes, passed, npassed);
+		npassed = bloom_select(filter->bloom, filter->hasher, passed, npassed);
 	}
 	note_result(filter, &filter->in_source, nrows, npassed, SOURCE_BREAK_EVEN);
 	return npassed;

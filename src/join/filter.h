@@ -36,7 +36,7 @@ typedef struct EarlyFilter
 
 /* The words for about this many keys; 0 if "limit" bytes are too few to be of use. */
 extern uint32 bloom_words_for(double nkeys, Size limit);
-extern void bloom_add(Bloom bloom, const uint64 *hashes, const RowIndex *rows, int nrows);
+extern void bloom_add(Bloom bloom, const KeyHasher *hasher, const RowIndex *rows, int nrows);
 
 /* Let a source drop rows, if it can.  The filter must cover the whole build side by now. */
 extern void filter_push_down(EarlyFilter *filter, Source *source);
