@@ -48,6 +48,7 @@ SELECT is(accuracy('SELECT FROM ' || tables), 'exact', tables) FROM unnest(ARRAY
   '(SELECT k FROM a UNION SELECT k FROM b) u JOIN (VALUES (1), (4)) v (k) USING (k) JOIN generate_series(1, 9) k USING (k)',
   'a CROSS JOIN unnest(a.tags) tag JOIN b ON b.j = tag', 'a, b, LATERAL (SELECT k FROM c WHERE c.j = a.j) l WHERE l.k = b.k',
   '(WITH a AS (SELECT * FROM a WHERE id < 50), x AS (SELECT k, b.j FROM a JOIN b USING (k)) SELECT FROM x JOIN x y USING (j)) q',
+  '(WITH x AS (SELECT r FROM (SELECT k AS pk FROM a) r OFFSET 0), y AS (TABLE x OFFSET 0) SELECT FROM (SELECT FROM y JOIN b ON (y.r).pk = b.k OFFSET 0) z) q',
   '(WITH RECURSIVE n (k) AS (SELECT 1 UNION ALL SELECT k + 1 FROM n WHERE k < 9) SELECT FROM n JOIN a USING (k)) q',
   '"Odd ""Name""" x JOIN "Odd ""Name""" y USING ("select", "Odd Key") WHERE x."Odd Key" <> E''\\''''\n'''
 ]) tables;

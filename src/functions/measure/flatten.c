@@ -153,9 +153,9 @@ merge_subqueries(Query *query, Node *node, bool is_nullable)
 	return node;
 }
 
-/* Make the level's Vars forget the joins that they came through. */
+/* Make the level's Vars forget the joins they came through, and adopt the outer WITH queries. */
 static bool
-forget_joins(Node *node, void *context)
+detach_level(Node *node, void *context)
 {
 	Index depth = *(Index *) context;
 	Var *var = (Var *) node;
@@ -163,14 +163,22 @@ forget_joins(Node *node, void *context)
 	if (node == NULL)
 		return false;
 	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, forget_joins, &(Index){depth + 1}, 0);
+		return query_tree_walker((Query *) node, detach_level, &(Index){depth + 1},
+								 QTW_EXAMINE_RTES_BEFORE);
+	if (IsA(node, RangeTblEntry))
+	{
+		RangeTblEntry *rte = (RangeTblEntry *) node;
+
+		rte->ctelevelsup = Min(rte->ctelevelsup, depth);
+		return false;
+	}
 	if (IsA(node, Var) && var->varlevelsup == depth)
 	{
 		var->varnosyn = var->varno;
 		var->varattnosyn = var->varattno;
 		var_forget_outer_joins(var);
 	}
-	return expression_tree_walker(node, forget_joins, context);
+	return expression_tree_walker(node, detach_level, context);
 }
 
 static void *
@@ -184,7 +192,7 @@ remove_join_aliases(Query *query)
 {
 	ListCell *cell;
 
-	query_tree_walker(query, forget_joins, &(Index){0}, QTW_IGNORE_CTE_SUBQUERIES);
+	query_tree_walker(query, detach_level, &(Index){0}, QTW_EXAMINE_RTES_BEFORE);
 	query->jointree = expanded(query, query->jointree);
 	query->targetList = expanded(query, query->targetList);
 	query->havingQual = expanded(query, query->havingQual);

@@ -4,8 +4,8 @@
  *
  * EXISTS and IN become semi and anti joins, and plain subqueries, views and
  * WITH queries are merged in.  Every Var of the level refers to a table of the
- * join tree, never to a join.  The result is for generating SQL: it cannot be
- * planned, since WITH queries are matched by name alone.
+ * join tree, never to a join.  The result is for generating SQL, and lacks
+ * what the planner would need.
  */
 #ifndef SKEWJOIN_FLATTEN_H
 #define SKEWJOIN_FLATTEN_H

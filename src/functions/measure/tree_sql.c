@@ -378,10 +378,40 @@ tree_has_shards(const JoinTree *tree)
 	return tree_has_shards(tree->sides[SIDE_LEFT]) || tree_has_shards(tree->sides[SIDE_RIGHT]);
 }
 
+/* A bare range table has no WITH clause, which naming the fields of a record column needs. */
+static List *
+self_contained_rtable(const Query *query)
+{
+	List *rtable = NIL;
+	ListCell *cell;
+
+	foreach(cell, query->rtable)
+	{
+		const RangeTblEntry *cte = lfirst(cell);
+		RangeTblEntry *rte = memcpy(palloc(sizeof(RangeTblEntry)), cte, sizeof(RangeTblEntry));
+
+		rtable = lappend(rtable, rte);
+		if (cte->rtekind != RTE_CTE)
+			continue;
+		rte->rtekind = RTE_SUBQUERY;
+		rte->subquery = makeNode(Query);
+		rte->subquery->cteList = query->cteList;
+		rte->subquery->rtable = list_make1(lfirst(cell));
+		for (AttrNumber i = 1; i <= list_length(cte->coltypes); i++)
+		{
+			Var *column = makeVar(1, i, list_nth_oid(cte->coltypes, i - 1), -1, InvalidOid, 0);
+
+			rte->subquery->targetList = lappend(rte->subquery->targetList,
+												makeTargetEntry((Expr *) column, i, NULL, false));
+		}
+	}
+	return rtable;
+}
+
 char *
 tree_exprs_text(const JoinTree *tree, const List *exprs, const char *separator)
 {
-	List *rtable = tree->query->rtable;
+	List *rtable = self_contained_rtable(tree->query);
 	List *context =
 		deparse_context(rtable, bms_union(tree->relids, pull_varnos(NULL, (Node *) exprs)));
 	List *texts = NIL;
