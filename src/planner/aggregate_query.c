@@ -15,7 +15,11 @@
 #include "optimizer/tlist.h"
 
 #include "aggregate/results.h"
+#include "batch/team.h"
 #include "planner/aggregate_query.h"
+
+#define MEMORY_PER_DISTINCT ((Size) 800 * 1024)
+#define ALWAYS_ALLOWED_DISTINCTS 4
 
 /* Stops, returning true, at something that the node cannot compute. */
 static bool
@@ -36,6 +40,18 @@ find_results(Node *node, void *scan_row)
 	return expression_tree_walker(node, find_results, scan_row);
 }
 
+/* Each has a grouping of its own, and they share one memory limit. */
+static bool
+has_too_many_distincts(const List *scan_row)
+{
+	Size count = 0;
+	ListCell *cell;
+
+	foreach(cell, scan_row)
+		count += IsA(lfirst(cell), Aggref) && aggregate_needs_distinct(lfirst(cell));
+	return count > Max(memory_budget() / MEMORY_PER_DISTINCT, ALWAYS_ALLOWED_DISTINCTS);
+}
+
 static bool
 describe(AggregateQuery *query, List *clauses, List *tlist)
 {
@@ -49,7 +65,8 @@ describe(AggregateQuery *query, List *clauses, List *tlist)
 		query->operators = lappend_oid(query->operators, lfirst_node(SortGroupClause, cell)->eqop);
 	return !find_results((Node *) list_make2(query->target->exprs, query->having),
 						 &query->scan_row) &&
-		   query->scan_row != NIL && !contain_volatile_functions((Node *) query->scan_row);
+		   query->scan_row != NIL && !has_too_many_distincts(query->scan_row) &&
+		   !contain_volatile_functions((Node *) query->scan_row);
 }
 
 bool

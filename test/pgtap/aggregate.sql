@@ -126,6 +126,9 @@ SELECT ok(NOT plans_node(query, 'SkewAggregate'), 'stock keeps ' || name) FROM (
   ('ordered aggregates', 'SELECT sum(f8 ORDER BY id) FROM t'),
   ('states that grow with the input', 'SELECT few, array_agg(id) FROM t GROUP BY 1'),
   ('grouping sets', 'SELECT few, count(*) FROM t GROUP BY ROLLUP (few)'),
+  ('more DISTINCT aggregates than the memory holds',
+   (SELECT format('SELECT %s FROM t GROUP BY few', string_agg(format('count(DISTINCT id %% %s)', n), ', '))
+    FROM generate_series(1, 200) n)),
   ('volatile arguments', 'SELECT sum(random()) FROM t'),
   ('keys that cannot be hashed', 'SELECT count(*) FROM t GROUP BY id::bit(4)')) d(name, query);
 SET enable_hashagg = off;
