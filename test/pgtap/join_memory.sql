@@ -50,8 +50,16 @@ SELECT within_limit(0, 3000);
 SELECT within_limit(2, 2000);
 SELECT same_rows(query, name || ', with workers and statistics') FROM joins;
 
--- One computed value is larger than the whole limit.
+-- The one partition is shuffled again, into files that an abandoned join has to close.
+CALL use_workers(0);
 CALL use_memory('64kB');
+SET skewjoin.partitions = 1;
+SELECT same_rows('SELECT n, (SELECT count(*) FROM (SELECT a.note < b.note FROM shapes a JOIN shapes b USING (id)
+                                                   LIMIT n) j)
+                  FROM unnest(ARRAY[5, 30000, 50000]) n', 'a join abandoned in a reshuffled partition');
+RESET skewjoin.partitions;
+
+-- One computed value is larger than the whole limit.
 SELECT same_rows($$SELECT md5(a.huge), md5(b.huge)
                    FROM (SELECT k, repeat(note, 300) AS huge FROM wide WHERE k < 2 OFFSET 0) a
                    JOIN (SELECT k, repeat(note, 300) AS huge FROM wide WHERE k < 3 OFFSET 0) b USING (k)$$,

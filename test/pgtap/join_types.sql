@@ -70,6 +70,8 @@ SELECT same_rows(query, name) FROM (VALUES
    'SELECT a.id, coalesce(b.k, 0) FROM large a LEFT JOIN small b ON a.id + 1 = coalesce(b.k, 0)'),
   ('a constant on the nullable side',
    'SELECT a.id, b.one FROM large a LEFT JOIN (SELECT k, 1 AS one FROM small) b USING (k)'),
+  ('a range whose bound overflows in rows that an earlier condition rejects',
+   'SELECT a.id, b.id FROM large a JOIN small b ON a.k = b.k AND a.v * 9 + b.v < 1 AND a.v * 1000000000 + 0 * a.id <= b.v * 1000000000 + 0 * b.id'),
   ('a merged column', 'SELECT k FROM large FULL JOIN small USING (k)'),
   ('no output column', 'SELECT FROM large JOIN small USING (k)'),
   ('IN over duplicates', 'SELECT id FROM large WHERE k IN (SELECT k FROM small)'),

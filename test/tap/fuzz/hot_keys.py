@@ -34,6 +34,10 @@ WIDE = f"{NARROW}, sum(octet_length(pad)), sum(octet_length(pad_b))"
 CONSUMERS = [
     f"SELECT {WIDE} FROM (@) j",
     f"SELECT v, w % 3, {WIDE} FROM (@) j GROUP BY 1, 2",
+    "SELECT x, count(*), sum(y / 4.0), max(right(pad_b, 9)), avg(w) FROM (@) j GROUP BY 1",
+    "SELECT y, v % 2, count(x), min(x), sum(w) FILTER (WHERE w > 9) FROM (@) j GROUP BY 1, 2",
+    "SELECT w % 4, count(DISTINCT x), count(DISTINCT y), sum(v) FROM (@) j GROUP BY 1",
+    "SELECT DISTINCT right(pad, 40), w / 30 FROM (@) j",
     f"SELECT {NARROW}, sum(x # y) FROM (@) j",
     f"SELECT {WIDE}, sum(x # y) FROM (@) j",
     f"SELECT {NARROW}, sum(x # y) FROM (@ OFFSET 0) j",

@@ -13,6 +13,7 @@ KEY_PAIRS = [
     *[("kt", "kt"), ("jt", "jt")] * 3,
     *[("k", "k"), ("k", "j"), ("k", "id"), ("id", "j"), ("id", "id")],
 ]
+DISTINCT = ["<.k>", "<.id>", "<.pad>", "<.n>", "<int>", "<text>", "<date>"]
 KEY_FORMS = ["@", "@", "@", "@", "@", "@ + 1", "@::bigint * 3", "@::text", "abs(@)"]
 
 
@@ -134,6 +135,8 @@ class QueryWriter:
             sql += " GROUP BY " + ", ".join(expression for expression, _ in groups)
         if self.chance(0.15):
             sql += safe.fill(rng.choice([" HAVING count(*) <cmp> 2", " HAVING sum(<int>) > 0"]))
+        if groups and self.chance(0.15):
+            sql += " ORDER BY count(*)"
         return sql
 
     def query(self):
@@ -152,6 +155,9 @@ class QueryWriter:
         risky = self.chance(0.2)
         if aggregates:
             sql = self.aggregation(tree.aliases, body, risky)
+        elif self.chance(0.1):
+            columns = [Expressions(rng, tree.aliases).fill(rng.choice(DISTINCT)) for _ in range(2)]
+            sql = f"SELECT DISTINCT {', '.join(columns)} {body}"
         else:
             expressions = Expressions(rng, tree.aliases, risky)
             outputs = [expressions.output() for _ in range(rng.randint(1, 5))]
