@@ -89,7 +89,7 @@ tally = Counter()
 with server("skewjoin.force=on", "max_prepared_transactions=2") as host:
     for result in sorted(run_suite(suite, host).glob("*.out")):
         verdict, diff = compare(result, suite)
-        tap.ok(not diff, result.stem, "\n".join(diff))
+        tap.ok(not diff, result.stem, "\n".join(diff[:60]))
         tally[verdict] += not diff
         tally["nodes"] += result.read_text(errors="replace").count("Custom Scan (Skew")
 tap.ok((nodes := tally.pop("nodes")) > 0, f"the plans shown have {nodes} of our nodes")

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -13,6 +14,9 @@ ROOT = Path(__file__).resolve().parents[3]
 STRATEGIES = ["auto", "broadcast", "shuffle", "isolate", "salt", "adaptive"]
 END_OF_REPLY = "-- end of reply --"
 CONNECTION_LOST = "08006"
+CRASH_REPORT = re.compile(
+    r".*(?:TRAP:|runtime error:|Sanitizer:|terminated by signal)(?:.*\n){1,12}"
+)
 
 
 def literal(text):
@@ -125,6 +129,8 @@ def server(*settings, standby_of=None):
         yield host
     finally:
         subprocess.run([cluster, "stop", host], check=True)
+        for report in CRASH_REPORT.findall(Path(host, "log").read_text(errors="replace")):
+            print(report, file=sys.stderr)
 
 
 class Tap:
