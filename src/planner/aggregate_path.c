@@ -22,6 +22,7 @@
 #include "planner/aggregate_query.h"
 #include "planner/node_path.h"
 #include "planner/pushdown.h"
+#include "planner/suitability.h"
 #include "settings.h"
 
 /* Measured costs, as multiples of cpu_operator_cost */
@@ -294,7 +295,7 @@ aggregate_paths_add(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *inpu
 
 	if (!skewjoin_enabled || (stage != UPPERREL_GROUP_AGG && stage != UPPERREL_DISTINCT) ||
 		!is_worth_planning(input_rel, output_rel) || !describe_query(&candidate, stage, extra) ||
-		(!enable_hashagg && !candidate.query.has_total))
+		(!enable_hashagg && !candidate.query.has_total) || may_select_record_field(root))
 		return;
 	candidate.ngroups = estimate_groups(&candidate);
 	serial = create_path(&candidate, 0);

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 
@@ -106,6 +108,45 @@ has_volatile_input(const Query *query)
 	return contain_volatile_functions((Node *) &inputs);
 }
 
+static bool
+finds_record_field(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, finds_record_field, context, 0);
+	if (IsA(node, FieldSelect))
+	{
+		Node *record = (Node *) ((FieldSelect *) node)->arg;
+
+		if (!IsA(record, FuncExpr) && exprType(record) == RECORDOID)
+			return true;
+	}
+	if (IsA(node, SubPlan))
+	{
+		ListCell *cell;
+
+		/* What it does with its arguments is out of sight. */
+		foreach(cell, ((SubPlan *) node)->args)
+		{
+			if (exprType(lfirst(cell)) == RECORDOID)
+				return true;
+		}
+	}
+	return expression_tree_walker(node, finds_record_field, context);
+}
+
+bool
+may_select_record_field(const PlannerInfo *root)
+{
+	for (; root != NULL; root = root->parent_root)
+	{
+		if (finds_record_field((Node *) list_make2(root->parse, root->append_rel_list), NULL))
+			return true;
+	}
+	return false;
+}
+
 static const char *
 query_obstacle(const PlannerInfo *root)
 {
@@ -116,6 +157,8 @@ query_obstacle(const PlannerInfo *root)
 		return "the statement locks, updates or deletes the joined rows";
 	if (root->tuple_fraction > 0 && has_volatile_input(root->parse))
 		return "reading ahead of a LIMIT or cursor could call a volatile function too often";
+	if (may_select_record_field(root))
+		return "the query selects a field of an anonymous record";
 	return NULL;
 }
 

@@ -10,6 +10,12 @@
 /* Is a stock plan so cheap that costing ours would take longer than it could save? */
 extern bool join_is_cheap_already(PlannerInfo *root, const RelOptInfo *joinrel);
 
+/*
+ * EXPLAIN names a field of an anonymous record by following the record down
+ * the plan.  It cannot do so through a custom scan, and fails an assertion.
+ */
+extern bool may_select_record_field(const PlannerInfo *root);
+
 /* NULL, or why the node cannot run the join or (unless forced) should not; see verdict.h. */
 extern const char *join_unsuitable_reason(PlannerInfo *root, const RelOptInfo *joinrel,
 										  bool is_forced);

@@ -139,8 +139,8 @@ RESET plan_cache_mode;
 SET parallel_leader_participation = off;
 SELECT same_rows(:'join', 'a leader that does not take part');
 SELECT same_rows(format('SELECT n, (SELECT count(*) FROM (%s LIMIT n) j) FROM unnest(ARRAY[1, 5000]) n', query),
-                 'a rescan that raises the limit of ' || name)
-FROM (VALUES ('a join', :'join'), ('a grouping', 'SELECT DISTINCT id FROM facts')) t (name, query);
+                 'a rescan that raises the limit of ' || node, node)
+FROM (VALUES ('SkewJoin', :'join'), ('SkewAggregate', 'SELECT DISTINCT id FROM facts')) t (node, query);
 SET max_parallel_workers = 0;
 SELECT same_rows(:'join', 'nor do any workers come');
 RESET parallel_leader_participation;
@@ -159,6 +159,14 @@ SELECT ok(NOT plans_node(query), 'declines ' || name) FROM (VALUES
   ('DELETE', 'DELETE FROM facts USING dims WHERE dims.k = facts.k'),
   ('MERGE', 'MERGE INTO facts USING dims ON dims.k = facts.k WHEN MATCHED THEN DELETE'),
   ('a volatile condition', 'SELECT id FROM facts f JOIN dims d ON f.k = d.k AND f.id * random() > d.grp')) t (name, query);
+
+SELECT same_rows('WITH c AS MATERIALIZED (SELECT ROW(k, grp) AS r FROM dims) SELECT r FROM c a JOIN c b USING (r)',
+                 'anonymous records as keys', NULL);
+SELECT unalike(plan_of(query, 'VERBOSE')::text, '%).f1%', 'EXPLAIN names a field of an anonymous record ' || name)
+FROM (VALUES ('at a join', 'SELECT (r).grp FROM c JOIN facts ON (r).k = id'),
+             ('above a join', 'SELECT (r).k FROM (SELECT r FROM c JOIN facts ON c.k = id OFFSET 0) j'),
+             ('in an aggregate', 'SELECT sum((r).k) FROM c')) t (name, body),
+     concat('WITH c AS MATERIALIZED (SELECT k, d AS r FROM (SELECT k, grp FROM dims OFFSET 0) d) ', body) query;
 
 SELECT * FROM finish();
 ROLLBACK;
