@@ -56,7 +56,7 @@ def cases(first, count):
         yield tables, {n: make_query(random.Random(f"query {n}"), tables) for n in batch}
 
 
-def disagreement(session, query, tally):
+def disagreement(session, query, analyze, tally):
     """Run one query both ways; None if all is well."""
     want = session.call("stock_outcome", query.sql)
     session.run(settings_sql(query))
@@ -70,6 +70,7 @@ def disagreement(session, query, tally):
         return f"have: {have}\nwant: {want}\n{session.call('differences', query.sql)}"
     else:
         tally["return rows"] += not want.startswith("0 rows")
+        tally_plan(session, query, analyze and not query.may_fail, tally)
     return None
 
 
@@ -94,9 +95,7 @@ def check_data_set(tap, session, tables, queries, tally):
     for number, query in queries.items():
         lost = False
         try:
-            if not (problem := disagreement(session, query, tally)):
-                analyze = number % EXPLAIN_EVERY == 0 and not query.may_fail
-                tally_plan(session, query, analyze, tally)
+            problem = disagreement(session, query, number % EXPLAIN_EVERY == 0, tally)
         except SqlError as error:
             problem, lost = str(error), error.sqlstate == CONNECTION_LOST
         if problem:
