@@ -36,10 +36,16 @@
 #define COST_BUILD 0.6
 #define COST_PROBE 0.2
 #define COST_UNCACHED 0.4 /* added to both of those as the table outgrows the CPU's cache */
-#define COST_SPILL 0.8
+#define COST_SPILL 0.4
 #define COST_SORT_STEP 0.15
 #define COST_PAIR 0.1
 #define COST_OUTPUT_COLUMN 0.08
+
+/* A temporary page is read back soon after it is written, mostly from the kernel's cache. */
+#define TEMPORARY_PAGE_SHARE 0.5
+
+/* Of the probe rows that have no partner, those that the early filter lets through */
+#define FILTER_MISSES 0.05
 
 #define CACHE_BYTES (1024.0 * 1024)
 #define TABLE_BYTES_PER_ROW 16
@@ -97,16 +103,17 @@ cost_to_slots(double rows, const PathTarget *target)
 	return cost_slots(rows, COST_TO_SLOT, target);
 }
 
-/* Of copying an input's rows into blocks and out again. */
+/* Of copying one row of an input into a block and out again. */
 static Cost
-cost_store(const InputPath *input, bool on_disk, int workers)
+cost_store(const InputPath *input, bool on_disk)
 {
 	const PathTarget *target = input->path->pathtarget;
-	double per_row = COST_STORE_COLUMN * list_length(target->exprs) + (on_disk ? COST_SPILL : 0);
-	double pages = on_disk ? input->rows * target->width / BLCKSZ : 0;
+	Cost cost = cpu_operator_cost * COST_STORE_COLUMN * list_length(target->exprs);
 
-	return cpu_operator_cost * per_row * input->rows / participants(workers) +
-		   2 * seq_page_cost * pages;
+	if (on_disk)
+		cost += cpu_operator_cost * COST_SPILL +
+				seq_page_cost * TEMPORARY_PAGE_SHARE * target->width / BLCKSZ;
+	return cost;
 }
 
 /* Of testing the pairs that share a key, and gathering those that are output. */
@@ -151,11 +158,15 @@ cost_join(const JoinRecipe *recipe, const InputPath *inputs, int workers, InputP
 	Cost matching = cost_matches(recipe, probe->rows, build->rows, join->rows) / divisor;
 	Cost running = probing / divisor + matching;
 	Cost startup = cpu_operator_cost * COST_JOIN_SETUP + probe->startup_cost + build->total_cost +
-				   cost_store(build, spills, workers);
+				   cost_store(build, spills) * build->rows / divisor;
 
 	/* Participants share out partitions, but each builds a resident table for itself. */
 	if (spills)
-		startup += building / divisor + reading + cost_store(probe, true, workers);
+	{
+		double stored = Min(recipe->clauses->pairs + probe->rows * FILTER_MISSES, probe->rows);
+
+		startup += reading + (building + stored * cost_store(probe, true)) / divisor;
+	}
 	else
 	{
 		startup += building;

@@ -141,6 +141,7 @@ try_both_sides(const JoinRequest *request, const JoinClauses *clauses)
 	int workers = plan_workers(request, clauses);
 	bool improved = false;
 
+	memo->latest_input = request->outer;
 	for (JoinSide outer = PROBE; outer <= BUILD; outer++)
 	{
 		JoinRecipe recipe = {.clauses = clauses,
@@ -206,19 +207,27 @@ offer_paths(const JoinRequest *request, RelMemo *memo)
 		add_partial_path(rel, copy_for_planner(parallel));
 }
 
+static bool
+is_either_input(const JoinRequest *request, const RelOptInfo *rel)
+{
+	return rel == request->outer || rel == request->inner;
+}
+
+static bool
+joins_this_pair(const JoinRequest *request, const Path *path)
+{
+	return is_either_input(request, ((const JoinPath *) path)->outerjoinpath->parent);
+}
+
 /* A pin concerns one pair of inputs only.  Nothing displaces the work of a foreign server. */
 static bool
 is_rival(const JoinRequest *request, const Path *path)
 {
-	const RelOptInfo *outer;
-
 	if (IsA(path, ForeignPath))
 		return false;
-	if (settings_force_nodes() ||
-		!(IsA(path, NestPath) || IsA(path, MergePath) || IsA(path, HashPath)))
-		return true;
-	outer = ((const JoinPath *) path)->outerjoinpath->parent;
-	return outer == request->outer || outer == request->inner;
+	return settings_force_nodes() ||
+		   !(IsA(path, NestPath) || IsA(path, MergePath) || IsA(path, HashPath)) ||
+		   joins_this_pair(request, path);
 }
 
 static List *
@@ -232,6 +241,46 @@ without_rivals(const JoinRequest *request, List *paths)
 			paths = foreach_delete_current(paths, cell);
 	}
 	return paths;
+}
+
+static void
+limit_cost(InputPath *join, Cost limit)
+{
+	double factor;
+
+	if (join->total_cost <= limit)
+		return;
+	factor = limit / join->total_cost;
+	join->output_cost *= factor;
+	join->path->startup_cost = join->startup_cost *= factor;
+	join->path->total_cost = join->total_cost = limit;
+}
+
+/*
+ * Given the same inputs the node is faster than a Hash Join, whatever the two
+ * estimates say.  It takes over the lower cost too, or else the paths that lost
+ * to the Hash Join would now win.  Says whether there was one to replace.
+ */
+static bool
+replace_hash_joins(const JoinRequest *request, List **paths, InputPath *join)
+{
+	int npaths = list_length(*paths);
+	ListCell *cell;
+
+	if (join->path == NULL)
+		return false;
+	foreach(cell, *paths)
+	{
+		const Path *path = lfirst(cell);
+
+		if (!IsA(path, HashPath) || path->param_info != NULL || !joins_this_pair(request, path) ||
+			path_disabled_nodes(path) < path_disabled_nodes(join->path) ||
+			(request->rel->consider_startup && path->startup_cost < join->startup_cost))
+			continue;
+		limit_cost(join, path->total_cost);
+		*paths = foreach_delete_current(*paths, cell);
+	}
+	return list_length(*paths) < npaths;
 }
 
 void
@@ -250,8 +299,6 @@ join_paths_add(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelOpt
 		return;
 
 	improved = is_call_to_answer(&request) && try_join(&request, extra->restrictlist);
-	if (!improved && !request.is_forced)
-		return;
 	memo = memo_find(joinrel);
 	if (memo == NULL || (memo->joins[false].path == NULL && memo->joins[true].path == NULL))
 		return;
@@ -262,5 +309,11 @@ join_paths_add(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelOpt
 		joinrel->pathlist = without_rivals(&request, joinrel->pathlist);
 		joinrel->partial_pathlist = without_rivals(&request, joinrel->partial_pathlist);
 	}
-	offer_paths(&request, memo);
+	else if (is_either_input(&request, memo->latest_input))
+	{
+		improved |= replace_hash_joins(&request, &joinrel->pathlist, &memo->joins[false]);
+		improved |= replace_hash_joins(&request, &joinrel->partial_pathlist, &memo->joins[true]);
+	}
+	if (improved || request.is_forced)
+		offer_paths(&request, memo);
 }

@@ -14,6 +14,7 @@ typedef struct RelMemo
 	 * kept even if add_path rejects them, since our nodes read them more cheaply.
 	 */
 	InputPath joins[2];
+	const RelOptInfo *latest_input; /* either one of the last pair that the node could join */
 
 	/* What input_path_choose found for the relation's own target, for each number of workers */
 	List *inputs;

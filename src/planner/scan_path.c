@@ -18,6 +18,7 @@
 
 #include "planner/cost.h"
 #include "planner/scan_path.h"
+#include "planner/suitability.h"
 
 static Path *
 table_scan(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, int workers)
@@ -109,7 +110,11 @@ scan_path_create(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, int wor
 {
 	List *scans = NIL;
 
-	if (!enable_seqscan || !IS_SIMPLE_REL(rel) ||
+	/*
+	 * Cached index pages are far cheaper than the planner thinks.  Lookups that
+	 * beat a stock scan beat ours too, so ours must not be there to tempt it.
+	 */
+	if (!enable_seqscan || !IS_SIMPLE_REL(rel) || table_is_looked_up(root, rel) ||
 		!collect_scans(root, rel, target, workers, &scans) || scans == NIL)
 		return NULL;
 	return root->simple_rte_array[rel->relid]->inh ? append_scans(root, rel, target, workers, scans)

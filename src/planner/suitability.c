@@ -10,6 +10,7 @@
 #include "optimizer/optimizer.h"
 
 #include "planner/cost.h"
+#include "planner/lookups.h"
 #include "planner/memo.h"
 #include "planner/pushdown.h"
 #include "planner/suitability.h"
@@ -22,81 +23,9 @@
 typedef struct QueryMemo
 {
 	bool is_known;
-	bool is_lookup;
-	double largest_table; /* in rows */
+	Lookups lookups;
 	const char *obstacle;
 } QueryMemo;
-
-typedef struct LookupStep
-{
-	const RelOptInfo *rel;
-	Cost cost;
-	double rows; /* of the join so far */
-} LookupStep;
-
-/* The cheapest way to join one more table to "rows" rows of the tables already reached. */
-static LookupStep
-next_lookup_step(const PlannerInfo *root, Relids reached, double rows)
-{
-	LookupStep best = {0};
-	int relid = -1;
-
-	while ((relid = bms_next_member(root->all_baserels, relid)) >= 0)
-	{
-		const RelOptInfo *rel = root->simple_rel_array[relid];
-		ListCell *cell;
-
-		if (bms_is_member(relid, reached))
-			continue;
-		foreach(cell, rel->cheapest_parameterized_paths)
-		{
-			const Path *path = lfirst(cell);
-			LookupStep step = {rel, path->total_cost, Max(rows, path->rows)};
-
-			if (path->param_info != NULL)
-				step = (LookupStep){rel, path->total_cost * rows, path->rows * rows};
-			if (bms_is_subset(PATH_REQ_OUTER(path), reached) &&
-				(best.rel == NULL || step.cost < best.cost))
-				best = step;
-		}
-	}
-	return best;
-}
-
-/*
- * Can a few rows and their index lookups reach every table?  The planner would
- * find that plan only after weighing joins of whole tables that it never uses.
- */
-static bool
-is_lookup(const PlannerInfo *root)
-{
-	Relids reached = NULL;
-	Cost cost = 0;
-	double rows = 1;
-
-	while (!bms_equal(reached, root->all_baserels))
-	{
-		LookupStep step = next_lookup_step(root, reached, rows);
-
-		cost += step.cost;
-		if (step.rel == NULL || cost > cost_worth_improving())
-			return false;
-		reached = bms_add_member(reached, (int) step.rel->relid);
-		rows = step.rows;
-	}
-	return true;
-}
-
-static double
-largest_table(const PlannerInfo *root)
-{
-	double rows = 0;
-	int relid = -1;
-
-	while ((relid = bms_next_member(root->all_baserels, relid)) >= 0)
-		rows = Max(rows, root->simple_rel_array[relid]->rows);
-	return rows;
-}
 
 /* The query's own outputs do not count: they are computed for each row that is fetched. */
 static bool
@@ -168,7 +97,7 @@ query_memo(PlannerInfo *root)
 	QueryMemo *memo = memo_get(root, sizeof(QueryMemo));
 
 	if (!memo->is_known)
-		*memo = (QueryMemo){true, is_lookup(root), largest_table(root), query_obstacle(root)};
+		*memo = (QueryMemo){true, lookups_find(root), query_obstacle(root)};
 	return memo;
 }
 
@@ -190,11 +119,24 @@ cheapest_complete_cost(const RelOptInfo *rel)
 bool
 join_is_cheap_already(PlannerInfo *root, const RelOptInfo *joinrel)
 {
+	const Lookups *lookups;
+
 	if (cheapest_complete_cost(joinrel) <= cost_worth_improving())
 		return true;
 
-	/* A join that multiplies rows is no lookup, however small its tables. */
-	return query_memo(root)->is_lookup && joinrel->rows <= query_memo(root)->largest_table;
+	/*
+	 * The planner finds a cheap chain of lookups only after weighing joins of
+	 * whole tables.  A join that multiplies rows may be no lookup, though.
+	 */
+	lookups = &query_memo(root)->lookups;
+	return lookups->cost <= cost_worth_improving() && joinrel->rows <= lookups->largest_table;
+}
+
+bool
+table_is_looked_up(PlannerInfo *root, const RelOptInfo *rel)
+{
+	return bms_overlap(query_memo(root)->lookups.tables,
+					   IS_OTHER_REL(rel) ? rel->top_parent_relids : rel->relids);
 }
 
 /* A Hash Join keeps its table from one execution of a subquery to the next; the node does not. */

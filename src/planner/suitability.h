@@ -16,6 +16,9 @@ extern bool join_is_cheap_already(PlannerInfo *root, const RelOptInfo *joinrel);
  */
 extern bool may_select_record_field(const PlannerInfo *root);
 
+/* Can a nested loop reach this table by an index for less than a stock scan of it costs? */
+extern bool table_is_looked_up(PlannerInfo *root, const RelOptInfo *rel);
+
 /* NULL, or why the node cannot run the join or (unless forced) should not; see verdict.h. */
 extern const char *join_unsuitable_reason(PlannerInfo *root, const RelOptInfo *joinrel,
 										  bool is_forced);

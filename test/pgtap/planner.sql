@@ -41,6 +41,7 @@ FROM (VALUES
 
 SELECT is(plan_of(query), stock_plan(query), 'leaves alone ' || name) FROM (VALUES
   ('an index lookup', 'SELECT grp FROM keyed JOIN keyed_dims USING (k) WHERE id = 7'),
+  ('a few dozen index lookups', 'SELECT v FROM keyed_dims d JOIN keyed ON id = d.wide * 40 WHERE d.k <= 70'),
   ('a tiny join', 'SELECT a.name, count(*) FROM few a JOIN few b USING (k) GROUP BY 1'),
   ('an early LIMIT', :'join' || ' LIMIT 10'),
   ('a LIMIT in index order', 'SELECT id, grp FROM keyed JOIN keyed_dims USING (k) ORDER BY id LIMIT 10'),
