@@ -45,7 +45,10 @@ def prepare(session, seed):
     session.run(
         "GRANT USAGE ON SCHEMA data TO smith; GRANT ALL ON ALL TABLES IN SCHEMA data TO smith"
     )
-    for name, value in {**make_settings(rng), "skewjoin.force": "on"}.items():
+    settings = {**make_settings(rng), "skewjoin.force": "on"}
+    if seed % 4 > 0:  # starting workers takes longer than these queries do
+        settings["max_parallel_workers_per_gather"] = 0
+    for name, value in settings.items():
         session.run(f"ALTER ROLE smith SET {name} = '{value}'")
 
 
@@ -79,7 +82,7 @@ with server(*SETTINGS) as host, Path(host, "data/log/smith.json").open(errors="r
         subprocess.run(["sqlsmith", target, *options], check=True, capture_output=True)
 
         entries = [json.loads(line) for line in log.readlines()]
-        joins += sum("partition ratio" in entry["message"].lower() for entry in entries)
+        joins += sum(entry["message"].startswith('skewjoin: join of "t') for entry in entries)
         found = list(faults(host, entries))
         log.read()  # what the second runs logged
         tap.ok(not found, f"make test-sqlsmith FIRST={seed} COUNT=1", "\n".join(found))
