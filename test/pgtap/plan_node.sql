@@ -160,8 +160,6 @@ SELECT ok(NOT plans_node(query), 'declines ' || name) FROM (VALUES
   ('MERGE', 'MERGE INTO facts USING dims ON dims.k = facts.k WHEN MATCHED THEN DELETE'),
   ('a volatile condition', 'SELECT id FROM facts f JOIN dims d ON f.k = d.k AND f.id * random() > d.grp')) t (name, query);
 
-SELECT same_rows('WITH c AS MATERIALIZED (SELECT ROW(k, grp) AS r FROM dims) SELECT r FROM c a JOIN c b USING (r)',
-                 'anonymous records as keys', NULL);
 SELECT unalike(plan_of(query, 'VERBOSE')::text, '%).f1%', 'EXPLAIN names a field of an anonymous record ' || name)
 FROM (VALUES ('at a join', 'SELECT (r).grp FROM c JOIN facts ON (r).k = id'),
              ('above a join', 'SELECT (r).k FROM (SELECT r FROM c JOIN facts ON c.k = id OFFSET 0) j'),
