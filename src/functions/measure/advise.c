@@ -126,7 +126,7 @@ describe_hot_group(const JoinTree *tree, const char *keyword, List *clauses)
 
 	if (keys == NIL || checkExprHasSubLink((Node *) keys))
 		return NULL;
-	counts_for_each_key(tree_counts_sql(tree, keys), add_group, &groups);
+	counts_for_each_key(tree_counts_sql(tree, keys), join_tree_is_plain(tree), add_group, &groups);
 	if (groups.tally.keys == 0)
 		return NULL;
 	largest = linitial(top_keys_finish(groups.largest));

@@ -14,6 +14,7 @@
 typedef struct CountRun
 {
 	const char *sql;
+	bool force_nodes;
 	RowCallback callback;
 	void *arg;
 } CountRun;
@@ -41,13 +42,15 @@ run_counts(void *arg)
 	/* Counts are narrow: the usual price of passing a row would keep the workers out. */
 	set_until_rollback("parallel_tuple_cost", "0");
 	set_until_rollback("jit", "off");
+	if (run->force_nodes)
+		set_until_rollback("skewjoin.force", "on");
 	sql_for_each_row(run->sql, run->callback, run->arg);
 }
 
 void
-counts_for_each_key(const char *sql, RowCallback callback, void *arg)
+counts_for_each_key(const char *sql, bool force_nodes, RowCallback callback, void *arg)
 {
-	run_read_only(run_counts, &(CountRun){sql, callback, arg});
+	run_read_only(run_counts, &(CountRun){sql, force_nodes, callback, arg});
 }
 
 int64

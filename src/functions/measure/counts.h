@@ -21,7 +21,11 @@
  */
 extern char *grouped_sql(const List *columns, const char *aggregates, const char *from);
 
-extern void counts_for_each_key(const char *sql, RowCallback callback, void *arg);
+/*
+ * The planner guesses 200 keys for counts of counts, and may then pass our nodes
+ * over.  Force them, unless the statement holds joins of the user's own.
+ */
+extern void counts_for_each_key(const char *sql, bool force_nodes, RowCallback callback, void *arg);
 
 /* A count; 0 if it is NULL. */
 static inline double

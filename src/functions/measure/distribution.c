@@ -63,7 +63,7 @@ skewjoin_key_distribution(PG_FUNCTION_ARGS)
 	List *top;
 	ListCell *cell;
 
-	counts_for_each_key(counts.sql, add_key, &distribution);
+	counts_for_each_key(counts.sql, false, add_key, &distribution);
 	top = top_keys_finish(distribution.top);
 	foreach(cell, top)
 	{
@@ -117,7 +117,7 @@ measure_partitions(FunctionCallInfo fcinfo)
 	if (salt > 1)
 		distribution.top =
 			top_keys_create(npartitions * HOT_KEYS_PER_PARTITION, distribution.nkeys);
-	counts_for_each_key(counts.sql, add_key, &distribution);
+	counts_for_each_key(counts.sql, false, add_key, &distribution);
 	if (salt > 1)
 		spread_hot_keys(&distribution, salt);
 	for (int i = 0; i < npartitions; i++)

@@ -238,7 +238,7 @@ count_join(JoinCounts *counts, int top)
 		counter.may_miss[side] = join_may_miss(join, side);
 		counter.by_rows[side] = top_keys_create(SUSPECTS_PER_SIDE, nkeys);
 	}
-	counts_for_each_key(join_counts_sql(&counter), add_key, &counter);
+	counts_for_each_key(join_counts_sql(&counter), join_tree_is_plain(join), add_key, &counter);
 	counts->is_counted = true;
 	counts->is_exact = join_tree_is_exact(join) && counts->output.rows <= MAX_EXACT_COUNT;
 	counts->top = kept_keys(&counter, counter.by_output);

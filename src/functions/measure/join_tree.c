@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_class.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -344,6 +345,18 @@ join_tree_is_countable(const JoinTree *tree)
 		return bms_is_empty(tree->lateral_references);
 	return join_tree_is_countable(tree->sides[SIDE_LEFT]) &&
 		   join_tree_is_countable(tree->sides[SIDE_RIGHT]);
+}
+
+bool
+join_tree_is_plain(const JoinTree *tree)
+{
+	Oid relid = join_tree_relation(tree);
+
+	if (join_tree_is_leaf(tree))
+		return OidIsValid(relid) && get_rel_relkind(relid) != RELKIND_VIEW &&
+			   !checkExprHasSubLink((Node *) tree->filters);
+	return join_tree_is_plain(tree->sides[SIDE_LEFT]) &&
+		   join_tree_is_plain(tree->sides[SIDE_RIGHT]);
 }
 
 bool

@@ -63,6 +63,9 @@ join_preserves(const JoinTree *join, Side side)
 /* Can each leaf be counted by itself? */
 extern bool join_tree_is_countable(const JoinTree *tree);
 
+/* Is each leaf a table, filtered without a subquery? */
+extern bool join_tree_is_plain(const JoinTree *tree);
+
 /* Do counts by key give its rows exactly?  Otherwise they give an upper bound. */
 extern bool join_tree_is_exact(const JoinTree *tree);
 
