@@ -284,6 +284,12 @@ is_worth_planning(const RelOptInfo *input_rel, const RelOptInfo *output_rel)
 		   cheapest->total_cost > cpu_operator_cost * COST_SETUP * WORTHWHILE_SETUPS;
 }
 
+static bool
+may_hash_groups(const PlannerInfo *root)
+{
+	return enable_hashagg && (settings_force_nodes() || !is_run_repeatedly(root));
+}
+
 void
 aggregate_paths_add(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_rel,
 					RelOptInfo *output_rel, void *extra)
@@ -295,7 +301,7 @@ aggregate_paths_add(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *inpu
 
 	if (!skewjoin_enabled || (stage != UPPERREL_GROUP_AGG && stage != UPPERREL_DISTINCT) ||
 		!is_worth_planning(input_rel, output_rel) || !describe_query(&candidate, stage, extra) ||
-		(!enable_hashagg && !candidate.query.has_total) || may_select_record_field(root))
+		(!candidate.query.has_total && !may_hash_groups(root)) || may_select_record_field(root))
 		return;
 	candidate.ngroups = estimate_groups(&candidate);
 	serial = create_path(&candidate, 0);
@@ -310,4 +316,46 @@ aggregate_paths_add(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *inpu
 	node_path_add(serial);
 	if (partial != NULL)
 		add_parallel_paths(&candidate, partial);
+}
+
+static bool
+streams_from_node(const Path *path)
+{
+	if (IsA(path, SubqueryScanPath))
+		return streams_from_node(((const SubqueryScanPath *) path)->subpath);
+	if (IsA(path, ProjectionPath))
+		return streams_from_node(((const ProjectionPath *) path)->subpath);
+	if (IsA(path, GatherPath))
+		return streams_from_node(((const GatherPath *) path)->subpath);
+	return IsA(path, CustomPath) && ((const CustomPath *) path)->methods == &aggregate_path_methods;
+}
+
+static void
+materialize_inner_paths(List *paths)
+{
+	ListCell *cell;
+
+	foreach(cell, paths)
+	{
+		Path **inner;
+
+		if (!IsA(lfirst(cell), NestPath))
+			continue;
+		inner = &((JoinPath *) lfirst(cell))->innerjoinpath;
+		if ((*inner)->param_info == NULL && streams_from_node(*inner))
+			*inner = (Path *) create_material_path((*inner)->parent, *inner);
+	}
+}
+
+/*
+ * The planner adds no Materialize if it expects one outer row.  Should there be
+ * thousands, a HashAggregate would reread its table, but the node its input.
+ */
+void
+aggregate_paths_materialize(RelOptInfo *joinrel, const RelOptInfo *inner)
+{
+	if (inner->subroot == NULL || !enable_material)
+		return;
+	materialize_inner_paths(joinrel->pathlist);
+	materialize_inner_paths(joinrel->partial_pathlist);
 }

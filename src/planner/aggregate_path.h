@@ -11,4 +11,7 @@
 extern void aggregate_paths_add(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_rel,
 								RelOptInfo *output_rel, void *extra);
 
+/* For set_join_pathlist_hook: keep the node's rows where a nested loop would run it again. */
+extern void aggregate_paths_materialize(RelOptInfo *joinrel, const RelOptInfo *inner);
+
 #endif /* SKEWJOIN_AGGREGATE_PATH_H */

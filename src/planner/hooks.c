@@ -33,6 +33,7 @@ add_join_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelOpt
 {
 	if (previous_join_paths != NULL)
 		previous_join_paths(root, joinrel, outer, inner, type, extra);
+	aggregate_paths_materialize(joinrel, inner);
 	join_paths_add(root, joinrel, outer, inner, type, extra);
 }
 

@@ -139,8 +139,7 @@ table_is_looked_up(PlannerInfo *root, const RelOptInfo *rel)
 					   IS_OTHER_REL(rel) ? rel->top_parent_relids : rel->relids);
 }
 
-/* A Hash Join keeps its table from one execution of a subquery to the next; the node does not. */
-static bool
+bool
 is_run_repeatedly(const PlannerInfo *root)
 {
 	for (const PlannerInfo *above = root->parent_root; above != NULL; above = above->parent_root)

@@ -23,4 +23,7 @@ extern bool table_is_looked_up(PlannerInfo *root, const RelOptInfo *rel);
 extern const char *join_unsuitable_reason(PlannerInfo *root, const RelOptInfo *joinrel,
 										  bool is_forced);
 
+/* Stock nodes keep a hash table from one execution of a subquery to the next; ours do not. */
+extern bool is_run_repeatedly(const PlannerInfo *root);
+
 #endif /* SKEWJOIN_SUITABILITY_H */

@@ -137,6 +137,12 @@ RESET enable_hashagg;
 SET skewjoin.force = off;
 SELECT ok(plans_node(:'many', 'SkewAggregate'), 'the node wins on cost');
 SELECT ok(NOT plans_node('SELECT k, count(*) FROM odd GROUP BY 1', 'SkewAggregate'), 'a tiny table is left alone');
+SELECT ok(NOT plans_node('SELECT (SELECT few FROM t GROUP BY 1 HAVING count(*) > k LIMIT 1) FROM odd', 'SkewAggregate'),
+          'so are groups that stock would keep between executions of a subquery');
+CALL use_workers(0);
+SELECT is(node_of('SELECT * FROM odd LEFT JOIN (SELECT few, count(*) FROM t GROUP BY 1) s ON few < k WHERE k % 1 = 0',
+                  'SkewAggregate') ->> 'Actual Loops', '1', 'a nested loop with unexpected outer rows runs the node once');
+CALL use_workers(2);
 SET skewjoin.force = on;
 
 CREATE TABLE parted (k int, v int) PARTITION BY HASH (k);
