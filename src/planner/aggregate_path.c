@@ -8,13 +8,17 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
+#include "catalog/pg_aggregate.h"
 #include "miscadmin.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/plancat.h"
 #include "optimizer/prep.h"
 #include "optimizer/tlist.h"
 #include "utils/selfuncs.h"
+#include "utils/syscache.h"
 
 #include "aggregate/results.h"
 #include "executor/aggregate_node.h"
@@ -29,7 +33,7 @@
 #define COST_SETUP 2000.0
 #define COST_PER_KEY 0.4
 #define COST_PER_NATIVE_AGGREGATE 0.12
-#define COST_PER_GENERIC_AGGREGATE 0.8 /* on top of its own functions */
+#define COST_PER_GENERIC_AGGREGATE 0.3 /* on top of its own functions */
 #define COST_PER_GROUP 1.5
 #define COST_PER_MERGED_CELL 0.25
 
@@ -122,6 +126,17 @@ grouping_cost(double rows, double ngroups, int nkeys, int ncells, int workers)
 										  ncells * COST_PER_MERGED_CELL));
 }
 
+static Cost
+generic_aggregate_cost(PlannerInfo *root, const Aggref *aggref)
+{
+	HeapTuple tuple = aggregate_catalog_row(aggref->aggfnoid);
+	QualCost cost = {.per_tuple = cpu_operator_cost * COST_PER_GENERIC_AGGREGATE};
+
+	add_function_cost(root, ((Form_pg_aggregate) GETSTRUCT(tuple))->aggtransfn, NULL, &cost);
+	ReleaseSysCache(tuple);
+	return cost.per_tuple;
+}
+
 /* Of one participant's work on its rows, up to the first group that it emits. */
 static Cost
 aggregation_cost(const Candidate *candidate, const AggregationSpec *spec, double rows, int workers)
@@ -141,7 +156,7 @@ aggregation_cost(const Candidate *candidate, const AggregationSpec *spec, double
 		if (!IsA(aggref, Aggref))
 			continue;
 		if (aggregate_support(aggref) == AGGREGATE_GENERIC)
-			per_row += cpu_operator_cost * COST_PER_GENERIC_AGGREGATE;
+			per_row += generic_aggregate_cost(candidate->root, aggref);
 		if (aggregate_needs_distinct(aggref))
 			cost += grouping_cost(rows, rows / 2, nkeys + 1, 0, workers);
 	}

@@ -136,6 +136,8 @@ SELECT ok(NOT plans_node(:'many', 'SkewAggregate'), 'enable_hashagg is honoured'
 RESET enable_hashagg;
 SET skewjoin.force = off;
 SELECT ok(plans_node(:'many', 'SkewAggregate'), 'the node wins on cost');
+SELECT cmp_ok((plan_of('SELECT text_sum(id) FROM t') ->> 'Total Cost')::float8, '>',
+              2 * (plan_of('SELECT bit_xor(id) FROM t') ->> 'Total Cost')::float8, 'a costly transition function counts');
 SELECT ok(NOT plans_node('SELECT k, count(*) FROM odd GROUP BY 1', 'SkewAggregate'), 'a tiny table is left alone');
 SELECT ok(NOT plans_node('SELECT (SELECT few FROM t GROUP BY 1 HAVING count(*) > k LIMIT 1) FROM odd', 'SkewAggregate'),
           'so are groups that stock would keep between executions of a subquery');
