@@ -397,7 +397,7 @@ self_contained_rtable(const Query *query)
 		rte->subquery = makeNode(Query);
 		rte->subquery->cteList = query->cteList;
 		rte->subquery->rtable = list_make1(lfirst(cell));
-		for (AttrNumber i = 1; i <= list_length(cte->coltypes); i++)
+		for (int i = 1; i <= list_length(cte->coltypes); i++)
 		{
 			Var *column = makeVar(1, i, list_nth_oid(cte->coltypes, i - 1), -1, InvalidOid, 0);
 
