@@ -125,3 +125,13 @@ END $$;
 
 CREATE OR REPLACE FUNCTION strategies() RETURNS text[] LANGUAGE sql
 AS $$ SELECT enumvals FROM pg_settings WHERE name = 'skewjoin.strategy' $$;
+
+-- "english" does not sort by bytes, and "anycase" is not deterministic.  Without ICU both are plain.
+CREATE OR REPLACE PROCEDURE create_collations() LANGUAGE plpgsql AS $$
+BEGIN
+  CREATE COLLATION english (provider = icu, locale = 'en');
+  CREATE COLLATION anycase (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+EXCEPTION WHEN feature_not_supported THEN
+  CREATE COLLATION english FROM "C";
+  CREATE COLLATION anycase FROM "C";
+END $$;

@@ -73,7 +73,8 @@ first = int(os.environ.get("FIRST", "0"))
 joins = 0
 with server(*SETTINGS) as host, Path(host, "data/log/smith.json").open(errors="replace") as log:
     with Session(host) as session:
-        session.run(f"CREATE EXTENSION skewjoin; CREATE ROLE smith LOGIN; {TYPES_SQL}")
+        session.install_helpers()
+        session.run(f"CREATE ROLE smith LOGIN; {TYPES_SQL}")
     for seed in range(first, first + max(1, int(os.environ["COUNT"]) // QUERIES_PER_SEED)):
         with Session(host) as session:
             prepare(session, seed)

@@ -5,7 +5,7 @@ SELECT no_plan();
 
 CREATE EXTENSION citext;
 CREATE EXTENSION isn;
-CREATE COLLATION anycase (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+CALL create_collations();
 CREATE DOMAIN positive AS int CHECK (VALUE > 0);
 CREATE TYPE mood AS ENUM ('sad', 'calm', 'glad');
 CREATE TYPE pair AS (a int, b numeric);

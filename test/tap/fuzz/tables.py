@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 TYPES_SQL = """
 CREATE EXTENSION citext;
-CREATE COLLATION anycase (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+CALL create_collations();
 CREATE DOMAIN count_domain AS int;
 CREATE DOMAIN label_domain AS text;
 CREATE TYPE pair AS (a int, b numeric);
