@@ -124,5 +124,6 @@ buffers_next(BufferCursor *cursor)
 		return InvalidBuffer;
 	buffer = pin_nearby(cursor, block);
 	cursor->latest = BufferIsValid(buffer) ? buffer : pin_by_lookup(cursor, block);
+	footprint_add(&cursor->footprint, cursor->latest);
 	return cursor->latest;
 }

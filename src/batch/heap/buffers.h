@@ -7,6 +7,7 @@
 
 #include "access/heapam.h"
 
+#include "batch/heap/footprint.h"
 #include "compat.h"
 
 typedef struct BufferCursor
@@ -18,6 +19,7 @@ typedef struct BufferCursor
 	int direction;		/* 1 or -1: the way that buffer numbers have been going */
 	ReadStream *stream; /* NULL while every page has been found in memory */
 	MemoryContext context;
+	Footprint footprint;
 } BufferCursor;
 
 /* Takes over a scan that has not begun, or this process's share of a parallel one. */
