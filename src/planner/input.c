@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include <unistd.h>
+
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -184,6 +186,18 @@ may_use_workers(const PlannerInfo *root, const RelOptInfo *rel)
 }
 
 int
+workers_with_processors(int workers)
+{
+	static long nprocessors = 0;
+
+	if (parallel_setup_cost == 0)
+		return workers;
+	if (nprocessors == 0)
+		nprocessors = sysconf(_SC_NPROCESSORS_ONLN);
+	return (int) Min(workers, Max(nprocessors - parallel_leader_participation, 1));
+}
+
+int
 input_workers(PlannerInfo *root, RelOptInfo *rel)
 {
 	const RelMemo *memo = memo_find(rel);
@@ -195,5 +209,5 @@ input_workers(PlannerInfo *root, RelOptInfo *rel)
 		workers = memo->joins[true].path->parallel_workers;
 	if (rel->partial_pathlist != NIL)
 		workers = Max(workers, ((Path *) linitial(rel->partial_pathlist))->parallel_workers);
-	return workers;
+	return workers_with_processors(workers);
 }

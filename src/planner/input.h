@@ -36,6 +36,12 @@ extern bool input_is_cheaper(const InputPath *input, int disabled_nodes, Cost to
 /* May a parallel node produce this relation? */
 extern bool may_use_workers(const PlannerInfo *root, const RelOptInfo *rel);
 
+/*
+ * Our nodes seldom wait, so a process without a processor of its own only adds
+ * its start-up and a private table.  Workers that are said to be free all stay.
+ */
+extern int workers_with_processors(int workers);
+
 /* The workers that a node reading this relation should plan; 0 if it must be serial. */
 extern int input_workers(PlannerInfo *root, RelOptInfo *rel);
 

@@ -99,7 +99,7 @@ plan_workers(const JoinRequest *request, const JoinClauses *clauses)
 	if (pages >= Max(min_parallel_table_scan_size, 1))
 		workers = Max(workers, compute_parallel_worker(request->rel, Min(pages, MaxBlockNumber), -1,
 													   max_parallel_workers_per_gather));
-	return workers;
+	return workers_with_processors(workers);
 }
 
 /* Keep the recipe in "best" if it is better, and say whether it was. */
