@@ -113,7 +113,6 @@ keyset_create(const KeyHasher *hasher, bool keep_values)
 	set->context = CurrentMemoryContext;
 	set->ncolumns = hasher ? hasher->ncolumns : 0;
 	set->columns = palloc0(sizeof(KeySetColumn) * set->ncolumns);
-	set->keeps_values = keep_values;
 	arena_init(&set->arena);
 	for (int i = 0; hasher != NULL && i < set->ncolumns; i++)
 	{

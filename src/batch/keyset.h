@@ -32,7 +32,6 @@ typedef struct KeySet
 	uint64 *hashes; /* by id; not the key's own hash if another key had that first */
 	int ncolumns;
 	KeySetColumn *columns;
-	bool keeps_values;
 	bool rehashed; /* have two different keys had one hash? */
 	Arena arena;
 } KeySet;

@@ -133,7 +133,7 @@ aggregate_explain(SkewNode *node, List *ancestors, ExplainState *es)
 	}
 }
 
-const SkewNodeMethods aggregate_node_methods = {
+static const SkewNodeMethods aggregate_node_methods = {
 	.name = "SkewAggregate",
 	.state_size = sizeof(AggregateNode),
 	.report_size = sizeof(AggregateReport),

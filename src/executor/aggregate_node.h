@@ -9,7 +9,6 @@
 #include "executor/node.h"
 
 extern const CustomScanMethods aggregate_scan_methods;
-extern const SkewNodeMethods aggregate_node_methods;
 
 /*
  * The node's part of custom_private.  Its scan row is the keys and then the

@@ -51,12 +51,6 @@ result_datum(ResultRows *result, Datum value, bool isnull)
 }
 
 void
-result_null(ResultRows *result)
-{
-	result_datum(result, (Datum) 0, true);
-}
-
-void
 result_bool(ResultRows *result, bool value)
 {
 	result_datum(result, BoolGetDatum(value), false);

@@ -15,7 +15,6 @@ typedef struct ResultRows ResultRows;
 extern ResultRows *result_begin(FunctionCallInfo fcinfo, int ncolumns);
 
 extern void result_datum(ResultRows *result, Datum value, bool isnull);
-extern void result_null(ResultRows *result);
 extern void result_bool(ResultRows *result, bool value);
 extern void result_int(ResultRows *result, int64 value); /* integer or bigint */
 extern void result_float(ResultRows *result, double value);

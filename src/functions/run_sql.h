@@ -33,13 +33,6 @@ extern void run_read_only(void (*body)(void *arg), void *arg);
 /* Change a setting until the enclosing run_read_only returns. */
 extern void set_until_rollback(const char *name, const char *value);
 
-/* A bigint column; 0 if it is NULL. */
-static inline int64
-row_int64(const TupleTableSlot *row, int column)
-{
-	return row->tts_isnull[column] ? 0 : DatumGetInt64(row->tts_values[column]);
-}
-
 /* A value's plain text; NULL if it is NULL. */
 extern char *row_text(const TupleTableSlot *row, int column);
 
