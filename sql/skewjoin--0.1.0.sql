@@ -104,7 +104,7 @@ RETURNS TABLE (l anyelement, r anycompatible)
 AS 'MODULE_PATHNAME', 'skewjoin_broadcast_join' LANGUAGE C STABLE PARALLEL RESTRICTED
 SUPPORT skewjoin.join_support;
 COMMENT ON FUNCTION broadcast_join IS
-'join two tables through one shared hash table, with no shuffle';
+'join two tables by keeping all of one in memory, with no shuffle';
 
 -- Checking and surveying
 
