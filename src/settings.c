@@ -57,14 +57,13 @@ settings_define(void)
 	DefineCustomIntVariable("skewjoin.salt", "Sets the number of tasks that share a hot key.",
 							"0 derives it from the data.", &skewjoin_salt, 0, 0, MAX_SALT,
 							PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
-	DefineCustomRealVariable("skewjoin.skew_factor",
-							 "Sets the multiple of the median at which a partition or key is split.",
-							 NULL, &skewjoin_skew_factor, 2, 1, DBL_MAX, PGC_USERSET, GUC_EXPLAIN,
-							 NULL, NULL, NULL);
-	DefineCustomRealVariable("skewjoin.log_min_ratio",
-							 "Logs each join whose partition ratio is at least this.",
-							 "-1 logs nothing. Key values are never logged.",
-							 &skewjoin_log_min_ratio, -1, -1, DBL_MAX, PGC_USERSET, 0, NULL, NULL,
-							 NULL);
+	DefineCustomRealVariable(
+		"skewjoin.skew_factor",
+		"Sets the multiple of the median at which a partition or key is split.", NULL,
+		&skewjoin_skew_factor, 2, 1, DBL_MAX, PGC_USERSET, GUC_EXPLAIN, NULL, NULL, NULL);
+	DefineCustomRealVariable(
+		"skewjoin.log_min_ratio", "Logs each join whose partition ratio is at least this.",
+		"-1 logs nothing. Key values are never logged.", &skewjoin_log_min_ratio, -1, -1, DBL_MAX,
+		PGC_USERSET, 0, NULL, NULL, NULL);
 	MarkGUCPrefixReserved("skewjoin");
 }

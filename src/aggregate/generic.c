@@ -335,8 +335,7 @@ transition_result(Cells cells, uint32 group)
 
 static const AccumulatorKind generic_kind = GENERIC_KIND(true);
 
-/* An aggregate with a sort operator is a minimum or maximum, to which repeats make no difference.
- */
+/* An aggregate with a sort operator is a minimum or maximum, which ignores repeats. */
 static const AccumulatorKind generic_extreme_kind = GENERIC_KIND(false);
 
 /* The caller adds the arguments and filter. */

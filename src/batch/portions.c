@@ -92,8 +92,8 @@ cut_portion(PortionSource *self, const Batch *whole, int first_row)
 	if (self->portion == NULL)
 		self->portion = MemoryContextAlloc(GetMemoryChunkContext(self),
 										   sizeof(Batch) + sizeof(Vector) * whole->ncolumns);
-	*self->portion = (Batch){portion_end(self->columns, whole, first_row) - first_row, whole->ncolumns,
-							 (Vector *) (self->portion + 1)};
+	*self->portion = (Batch){portion_end(self->columns, whole, first_row) - first_row,
+							 whole->ncolumns, (Vector *) (self->portion + 1)};
 	for (int i = 0; i < whole->ncolumns; i++)
 	{
 		Vector vector = whole->columns[i];

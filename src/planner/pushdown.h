@@ -15,8 +15,7 @@
 /* Does the cheapest path so far leave a join or grouping, or partitions of it, to such servers? */
 extern bool rel_is_pushed_down(const RelOptInfo *rel);
 
-/* Will the join also be planned pair by pair, over foreign partitions?  That comes after our hook.
- */
+/* Will the join also be planned pair by pair, over foreign partitions, after our hook? */
 extern bool join_has_foreign_pairs(const PlannerInfo *root, const RelOptInfo *joinrel);
 
 #endif /* SKEWJOIN_PUSHDOWN_H */
