@@ -7,13 +7,13 @@
 #include <math.h>
 
 #include "executor/instrument.h"
-#include "utils/float.h"
 
 #include "executor/metrics.h"
 #include "functions/inputs.h"
 #include "functions/result_rows.h"
 #include "functions/run_query.h"
 #include "functions/run_sql.h"
+#include "sorting.h"
 
 typedef struct Profile
 {
@@ -22,12 +22,6 @@ typedef struct Profile
 } Profile;
 
 SQL_FUNCTION(skewjoin_profile);
-
-static int
-compare_doubles(const void *a, const void *b)
-{
-	return float8_cmp_internal(*(const double *) a, *(const double *) b);
-}
 
 /* Always one of the values: of two in the middle, the median is the upper. */
 static double

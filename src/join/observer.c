@@ -14,6 +14,7 @@
 #include "utils/memutils.h"
 
 #include "join/observer.h"
+#include "sorting.h"
 
 struct Observer
 {
@@ -143,12 +144,6 @@ observer_publish(Observer *observer)
 	team_unlock(observer->bench->team);
 }
 
-static int
-compare_counts(const void *a, const void *b)
-{
-	return (*(const int64 *) a > *(const int64 *) b) - (*(const int64 *) a < *(const int64 *) b);
-}
-
 void
 observer_report(Observer *observer, JoinStrategy strategy, bool is_final)
 {
@@ -164,7 +159,7 @@ observer_report(Observer *observer, JoinStrategy strategy, bool is_final)
 		total += counts[i];
 	if (total < report->input_rows)
 		return;
-	qsort(counts, npartitions, sizeof(int64), compare_counts);
+	qsort(counts, npartitions, sizeof(int64), compare_int64s);
 	report->input_rows = total;
 	report->strategy = strategy;
 	report->npartitions = npartitions;

@@ -14,6 +14,7 @@
 #include <math.h>
 
 #include "join/tasks.h"
+#include "sorting.h"
 
 /* Tasks that each participant should get, and the least work worth handing out. */
 #define TASKS_PER_PARTICIPANT 8
@@ -29,13 +30,6 @@ marks_allocate(Team *team, int64 nrows)
 
 	pg_atomic_init_u32(&((SharedMarks *) team_address(team, ref))->unfinished, 0);
 	return ref;
-}
-
-static int
-compare_doubles(const void *a, const void *b)
-{
-	return (*(const double *) a > *(const double *) b) -
-		   (*(const double *) a < *(const double *) b);
 }
 
 static double

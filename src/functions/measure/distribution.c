@@ -15,6 +15,7 @@
 #include "functions/measure/top_keys.h"
 #include "functions/result_rows.h"
 #include "settings.h"
+#include "sorting.h"
 
 /* A key is salted if it fills at least one part in this many of an even partition. */
 #define HOT_KEYS_PER_PARTITION 4
@@ -144,15 +145,6 @@ skewjoin_partition_distribution(PG_FUNCTION_ARGS)
 	return (Datum) 0;
 }
 
-static int
-compare_sizes(const void *a, const void *b)
-{
-	int64 first = *(const int64 *) a;
-	int64 second = *(const int64 *) b;
-
-	return (first > second) - (first < second);
-}
-
 static const char *
 ratio_verdict(double ratio)
 {
@@ -170,7 +162,7 @@ skewjoin_partition_ratio(PG_FUNCTION_ARGS)
 	int64 median;
 	double ratio;
 
-	qsort(distribution.partitions, distribution.npartitions, sizeof(int64), compare_sizes);
+	qsort(distribution.partitions, distribution.npartitions, sizeof(int64), compare_int64s);
 	largest = distribution.partitions[distribution.npartitions - 1];
 	median = distribution.partitions[distribution.npartitions / 2];
 	ratio = median > 0 ? (double) largest / (double) median : get_float8_infinity();
