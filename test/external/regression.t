@@ -61,7 +61,7 @@ def normalize(text):
 
     def table(match):
         before = re.sub(r"--.*", "", text[max(0, match.start() - 8000) : match.start()])
-        statement = re.split(r";\s*\n(?=.*\S)", before)[-1]
+        statement = re.split(r";\s*\n(?!\$\$)(?=.*\S)", before)[-1]
         if READS_PLAN.search(match["header"] + statement):
             return "(a plan)\n"
         if is_ordered(statement):

@@ -9,7 +9,7 @@ import os
 from support import Session, Tap, server
 
 TIMES = int(os.environ.get("TIMES", "1000"))
-SLACK_BYTES = 4096
+SLACK_BYTES = 512
 
 SETUP_SQL = """
 CREATE TABLE small AS SELECT g AS id, g % 7 AS k, 'n' || g AS note FROM generate_series(1, 20) g;
@@ -23,7 +23,11 @@ CREATE FUNCTION memory_after(anyelement) RETURNS numeric LANGUAGE sql PARALLEL R
          + (SELECT sum(size) FROM pg_ls_dir('pg_dynshmem') f, pg_stat_file('pg_dynshmem/' || f))
 $$;
 
--- Both return the growth between a fifth of the way and the end.
+-- A leak shows between any two samples.  What is allocated on first use does not.
+CREATE FUNCTION least_step(used numeric[]) RETURNS numeric LANGUAGE sql
+RETURN (SELECT min(used[i] - used[i - 1]) FROM generate_subscripts(used, 1) i);
+
+-- Both take a sample after each fifth of the way.
 CREATE FUNCTION growth_in_executions(query text, times int) RETURNS numeric LANGUAGE plpgsql AS $$
 DECLARE
   used numeric[];
@@ -31,19 +35,19 @@ BEGIN
   EXECUTE 'PREPARE repeated AS ' || query;
   FOR turn IN 1..times LOOP
     EXECUTE 'EXECUTE repeated';
-    IF turn IN (1, times / 5, times) THEN
+    IF turn % (times / 5) = 0 THEN
       used := used || memory_after(turn);
     END IF;
   END LOOP;
   DEALLOCATE repeated;
-  RETURN used[3] - used[2];
+  RETURN least_step(used);
 END $$;
 
 CREATE FUNCTION rescanning(query text, times int) RETURNS text LANGUAGE sql AS $$
-  SELECT format('SELECT (array_agg(used))[3] - (array_agg(used))[2] FROM (
+  SELECT format('SELECT least_step(array_agg(used)) FROM (
                    SELECT memory_after(j) AS used FROM generate_series(1, %2$s) turn,
                    LATERAL (SELECT *, turn AS n FROM (%1$s OFFSET 0) q OFFSET 0) j
-                   WHERE n IN (1, %2$s / 5, %2$s)) samples', query, times)
+                   WHERE n %% (%2$s / 5) = 0) samples', query, times)
 $$;
 """
 JOINS = {
@@ -66,15 +70,16 @@ def growth_in_executions(query, times):
 
 def check(name, shape, table, parameter, times):
     # PostgreSQL keeps a little of each parallel query until the transaction ends.
-    allowed = SLACK_BYTES + growth_in_executions(f"SELECT id FROM {table} WHERE id < 0", times)
+    kept = growth_in_executions(f"SELECT id FROM {table} WHERE id < 0", times)
+    allowed = SLACK_BYTES + max(kept, 0)
     growth = growth_in_executions(shape.format(table, 1), times)
     tap.at_most(growth, allowed, f"{times} executions of {name}")
 
     query = shape.format(table, parameter)
     growth = int(session.run(session.call("rescanning", query, str(times))))
     tap.at_most(growth, SLACK_BYTES, f"{times} rescans of {name}")
-    loops = session.node(session.call("rescanning", query, "4")).get("Actual Loops", 0)
-    tap.ok(loops >= 4, f"the node of {name} was rescanned", f"{loops} loops")
+    loops = session.node(session.call("rescanning", query, "5")).get("Actual Loops", 0)
+    tap.ok(loops >= 5, f"the node of {name} was rescanned", f"{loops} loops")
 
 
 tap = Tap()
