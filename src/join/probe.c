@@ -16,9 +16,6 @@
 /* A join that only marks build rows stops to drop the marked ones after this many pairs. */
 #define MARKING_WINDOW (32 * BATCH_ROWS)
 
-/* Pairs are listed this many at a time, past the end if need be, so short runs need no loop. */
-#define RUN_STEP 8
-
 Prober *
 prober_create(const JoinProgram *program, KeyHasher *const hashers[2])
 {

@@ -11,6 +11,9 @@
 #include "join/candidates.h"
 #include "join/reducer.h"
 
+/* Pairs are listed this many at a time, past the end if need be, so short runs need no loop. */
+#define RUN_STEP 8
+
 typedef enum RowFate
 {
 	ROW_UNMATCHED,
@@ -43,8 +46,8 @@ typedef struct Prober
 	int position;	/* in "cursors" */
 	int window_end; /* where the cursors must be looked over again */
 	uint32 next_build_row;
-	RowIndex probe_rows[BATCH_ROWS + 8];
-	uint32 build_rows[BATCH_ROWS + 8];
+	RowIndex probe_rows[BATCH_ROWS + RUN_STEP];
+	uint32 build_rows[BATCH_ROWS + RUN_STEP];
 } Prober;
 
 extern Prober *prober_create(const JoinProgram *program, KeyHasher *const hashers[2]);
