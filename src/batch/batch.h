@@ -97,4 +97,24 @@ varlena_is_plain(const void *value)
 	return VARATT_IS_1B(value) ? !VARATT_IS_1B_E(value) : !VARATT_IS_4B_C(value);
 }
 
+static pg_attribute_always_inline uint64
+load_word(const char *bytes)
+{
+	uint64 word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return word;
+}
+
+/*
+ * The last "size" bytes before "end", 1 to 8 of them.  One load needs no
+ * branch.  It may start a little before the value, which is safe: a value
+ * always follows the header of a tuple, a block or a chunk.
+ */
+static pg_attribute_always_inline uint64
+load_tail(const char *end, Size size)
+{
+	return load_word(end - 8) >> (-8 * size & 63);
+}
+
 #endif /* SKEWJOIN_BATCH_H */

@@ -4,7 +4,8 @@
  *
  * A column is stored as signed differences from one base, each in as few whole
  * bytes as the largest needs.  By-reference values follow the last column, and
- * their Datums are stored as offsets, in the same way.
+ * their Datums are stored as offsets, in the same way.  Where all are as short
+ * as most numerics and codes, they take the offsets' place instead.
  */
 #include "postgres.h"
 
@@ -24,6 +25,7 @@ typedef struct PackedColumn
 	uint32 start; /* of the differences; the NULL flags, if any, follow them */
 	uint8 width;
 	bool has_nulls;
+	bool is_inline;
 } PackedColumn;
 
 static pg_attribute_always_inline Size
@@ -55,6 +57,12 @@ values_size(Vector vector, ColumnType type, const RowIndex *rows, int nrows)
 	return size;
 }
 
+static bool
+has_offsets(const BlockColumn *column)
+{
+	return !column->type.byval && !column->is_inline;
+}
+
 static BlockHeader
 fit_rows(const BlockColumn *columns, int ncolumns, int first, int nrows)
 {
@@ -70,7 +78,7 @@ fit_rows(const BlockColumn *columns, int ncolumns, int first, int nrows)
 			Vector rest = {column->values + first,
 						   column->has_nulls ? column->nulls + first : NULL};
 
-			if (!column->type.byval)
+			if (has_offsets(column))
 				bytes += values_size(rest, column->type, all_rows, nrows) + MAXIMUM_ALIGNOF;
 		}
 		if (bytes <= VALUE_BYTES_LIMIT || nrows == 1)
@@ -110,6 +118,16 @@ measure_integers(BlockColumn *column, int first, int nrows)
 	}
 	column->base = base;
 	column->width = bits == 0 ? 0 : pg_leftmost_one_pos64(bits) / 8 + 1;
+}
+
+static int
+longest_inline_value(const Datum *values, int nrows)
+{
+	uint8 header = 0;
+
+	for (int i = 0; i < nrows; i++)
+		header = Max(header, (uint8) values[i]);
+	return VARSIZE_1B(&header);
 }
 
 /* Copies by-reference values to "next", leaving their offsets from "start" in their place. */
@@ -154,6 +172,7 @@ block_write(Team *team, BlockColumn *columns, int ncolumns, int first, int nrows
 	BlockHeader header = fit_rows(columns, ncolumns, first, nrows);
 	Size position = sizeof(BlockHeader) + sizeof(PackedColumn) * ncolumns;
 	Size values_start = position;
+	Size values_length = header.value_bytes;
 	PackedColumn *packed;
 	char *block;
 	char *next_value;
@@ -163,15 +182,20 @@ block_write(Team *team, BlockColumn *columns, int ncolumns, int first, int nrows
 	{
 		column->block_has_nulls = column->has_nulls && memchr(column->nulls + first, true, nrows);
 		column->base = 0;
-		column->width = header.value_bytes <= PG_INT16_MAX ? sizeof(int16) : sizeof(int32);
+		column->width = values_length <= PG_INT16_MAX ? sizeof(int16) : sizeof(int32);
 		if (column->type.byval)
 			measure_integers(column, first, nrows);
+		else if (column->is_inline)
+		{
+			column->width = longest_inline_value(column->values + first, nrows);
+			header.value_bytes += column->width * nrows;
+		}
 		values_start += (Size) (column->width + column->block_has_nulls) * nrows;
 	}
 	values_start = MAXALIGN(values_start + sizeof(uint64));
 
 	header.next = *chain;
-	chain->size = MAXALIGN(values_start + header.value_bytes);
+	chain->size = MAXALIGN(values_start + values_length);
 	block = team_new_block(team, chain->size, &chain->ref);
 	*(BlockHeader *) block = header;
 	packed = (PackedColumn *) (block + sizeof(BlockHeader));
@@ -179,8 +203,8 @@ block_write(Team *team, BlockColumn *columns, int ncolumns, int first, int nrows
 	for (BlockColumn *column = columns; column < columns + ncolumns; column++)
 	{
 		*packed++ = (PackedColumn){column->type.byval ? column->base : values_start, position,
-								   column->width, column->block_has_nulls};
-		if (!column->type.byval)
+								   column->width, column->block_has_nulls, column->is_inline};
+		if (has_offsets(column))
 			next_value = pack_values(column, first, nrows, block + values_start, next_value);
 		pack_integers(column->values + first, nrows, column->base, column->width, block + position);
 		position += (Size) column->width * nrows;
@@ -202,7 +226,12 @@ block_read(const BlockHeader *block, int column, ColumnType type, int first, int
 	uint64 base = packed.base + (type.byval ? 0 : PointerGetDatum(block));
 	Size width = packed.width;
 
-	if (width == 0)
+	if (packed.is_inline)
+	{
+		for (int i = 0; i < nrows; i++)
+			values[i] = PointerGetDatum(start + (first + i) * width);
+	}
+	else if (width == 0)
 	{
 		for (int i = 0; i < nrows; i++)
 			values[i] = base;

@@ -21,7 +21,7 @@ typedef struct BlockHeader
 {
 	BlockLink next;
 	uint32 nrows;
-	uint32 value_bytes;
+	uint32 value_bytes; /* that copies of its by-reference values would take */
 } BlockHeader;
 
 /* Rows on their way into blocks.  Writing a block overwrites its rows' values. */
@@ -31,6 +31,7 @@ typedef struct BlockColumn
 	Datum *values;
 	bool *nulls;
 	bool has_nulls; /* otherwise "nulls" means nothing */
+	bool is_inline; /* each Datum holds the bytes of a short varlena, or 0 for a NULL */
 
 	/* Private to block.c */
 	uint64 base;

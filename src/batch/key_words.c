@@ -41,15 +41,6 @@ leave_scratch(KeyHasher *hasher, MemoryContext caller)
 	CHECK_FOR_INTERRUPTS();
 }
 
-static pg_attribute_always_inline uint64
-load_word(const char *bytes)
-{
-	uint64 word;
-
-	memcpy(&word, bytes, sizeof(word));
-	return word;
-}
-
 /* False if the string is toasted. */
 static pg_attribute_always_inline bool
 read_string(Datum datum, bool padded, Bytes *bytes)
@@ -65,17 +56,6 @@ read_string(Datum datum, bool padded, Bytes *bytes)
 	while (padded && bytes->length > 0 && bytes->data[bytes->length - 1] == ' ')
 		bytes->length--;
 	return true;
-}
-
-/*
- * The last "size" bytes before "end", 1 to 8 of them.  One load needs no
- * branch.  It may start a little before the value, which is safe: a value
- * always follows the header of a tuple, a block or a chunk.
- */
-static pg_attribute_always_inline uint64
-load_tail(const char *end, Size size)
-{
-	return load_word(end - 8) >> (-8 * size & 63);
 }
 
 static pg_attribute_always_inline uint64

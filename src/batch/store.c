@@ -123,6 +123,7 @@ create_buffer(Store *store, Size value_bytes_per_row)
 	for (int i = 0; i < store->ncolumns; i++)
 	{
 		store->columns[i].type = store->types[i];
+		store->columns[i].is_inline = store->types[i].length == -1;
 		column_allocate(&store->columns[i], store->capacity);
 	}
 	if (npartitions > 1)
@@ -207,6 +208,36 @@ write_buffer(Store *store)
 	store->value_bytes = 0;
 }
 
+/* Fails at a value that does not fit in a Datum. */
+static bool
+copy_inline(Datum *restrict to, Vector vector, const RowIndex *rows, int nrows)
+{
+	for (int i = 0; i < nrows; i++)
+	{
+		const char *value = DatumGetPointer(vector.values[rows[i]]);
+
+		if (vector_is_null(vector, rows[i]))
+			to[i] = 0;
+		else if (likely(VARATT_IS_1B(value) && (Size) VARSIZE_1B(value) - 1 < sizeof(Datum)))
+			to[i] = load_tail(value + VARSIZE_1B(value), VARSIZE_1B(value));
+		else
+			return false;
+	}
+	return true;
+}
+
+static void
+give_up_inline(Store *store, BlockColumn *column)
+{
+	column->is_inline = false;
+	for (int row = 0; row < store->nrows; row++)
+	{
+		if (column->values[row] != 0)
+			column->values[row] =
+				arena_copy(&store->values, PointerGetDatum(&column->values[row]), -1);
+	}
+}
+
 static void
 buffer_column(Store *store, BlockColumn *column, Vector vector, const RowIndex *rows, int nrows)
 {
@@ -225,6 +256,10 @@ buffer_column(Store *store, BlockColumn *column, Vector vector, const RowIndex *
 	else if (column->has_nulls)
 		memset(nulls, false, nrows);
 
+	if (column->is_inline && copy_inline(values, vector, rows, nrows))
+		return;
+	if (column->is_inline)
+		give_up_inline(store, column);
 	if (!column->type.byval)
 	{
 		for (int i = 0; i < nrows; i++)
