@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 
@@ -63,4 +64,16 @@ vector_gather(Vector from, const RowIndex *rows, int nrows, VectorBuffer *into)
 		}
 	}
 	return (Vector){into->values, any_null ? into->nulls : NULL};
+}
+
+void
+zero_interruptibly(void *start, Size size)
+{
+	const Size step = (Size) 16 * 1024 * 1024;
+
+	for (Size done = 0; done < size; done += step)
+	{
+		CHECK_FOR_INTERRUPTS();
+		memset((char *) start + done, 0, Min(size - done, step));
+	}
 }

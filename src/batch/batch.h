@@ -64,6 +64,9 @@ extern Batch *batch_create(int ncolumns);
 extern ColumnType column_type(Oid type);
 extern ColumnType *column_types(List *exprs);
 
+/* memset to zero, for sizes at which touching fresh pages would delay a cancel. */
+extern void zero_interruptibly(void *start, Size size);
+
 /* Pack the given rows, in any order, into "into", which may back "from" if they ascend. */
 extern Vector vector_gather(Vector from, const RowIndex *rows, int nrows, VectorBuffer *into);
 

@@ -76,7 +76,7 @@ fill_slots(KeySet *set, uint64 room)
 	uint32 mask = slots_for(Max(room, 1)) - 1;
 
 	set->slot_mask = mask;
-	memset(slots, 0, sizeof(uint32) * ((Size) mask + 1));
+	zero_interruptibly(slots, sizeof(uint32) * ((Size) mask + 1));
 	for (uint32 id = 1; id <= set->nkeys; id++)
 	{
 		uint32 slot = set->hashes[id] & mask;

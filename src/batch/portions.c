@@ -130,9 +130,17 @@ portion_sample(Source *source, int step, int nsteps, double *share)
 {
 	PortionSource *self = (PortionSource *) source;
 	double whole_share = 0;
-	Batch *whole = self->input->sample(self->input, step, nsteps, &whole_share);
-	Batch *portion = whole == NULL || whole->nrows == 0 ? whole : cut_portion(self, whole, 0);
+	Batch *whole;
+	Batch *portion;
 
+	/* Sampling the input would overwrite the rows that are still to be handed out. */
+	if (self->whole != NULL)
+	{
+		self->portion->nrows = 0;
+		return self->portion;
+	}
+	whole = self->input->sample(self->input, step, nsteps, &whole_share);
+	portion = whole == NULL || whole->nrows == 0 ? whole : cut_portion(self, whole, 0);
 	*share += portion == whole ? whole_share : whole_share * portion->nrows / whole->nrows;
 	return portion;
 }

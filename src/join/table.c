@@ -186,7 +186,7 @@ lay_out(JoinTable *table, TableExtent extent, Size limit)
 	{
 		/* One more entry stays 0, for keys outside the span. */
 		table->dense_keys = take_space(&next, sizeof(uint32) * (table->dense_size + 1));
-		memset(table->dense_keys, 0, sizeof(uint32) * (table->dense_size + 1));
+		zero_interruptibly(table->dense_keys, sizeof(uint32) * (table->dense_size + 1));
 	}
 	else
 		keyset_reset(table->keys, extent.nrows);

@@ -59,6 +59,11 @@ SELECT same_rows('SELECT n, (SELECT count(*) FROM (SELECT a.note < b.note FROM s
                   FROM unnest(ARRAY[5, 30000, 50000]) n', 'a join abandoned in a reshuffled partition');
 RESET skewjoin.partitions;
 
+-- The table fills, and the input is sampled, while a batch has been handed out only in part.
+CREATE TABLE compressed AS SELECT g AS id, g || repeat('x', 8000) AS note FROM generate_series(1, 9000) g;
+SELECT same_rows('SELECT a.id, b.id FROM compressed a JOIN compressed b ON left(a.note, 30) = left(b.note, 30)',
+                 'keys computed from large values');
+
 -- One computed value is larger than the whole limit.
 SELECT same_rows($$SELECT md5(a.huge), md5(b.huge)
                    FROM (SELECT k, repeat(note, 300) AS huge FROM wide WHERE k < 2 OFFSET 0) a
