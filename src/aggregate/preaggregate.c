@@ -73,9 +73,8 @@ typedef struct Preaggregator
 	PreaggregateCounts *counts;
 	bool groups_by_build; /* has the build side any grouping key? */
 	bool groups_by_probe;
-	Bitmapset *inflated_columns; /* of the probe side */
-	bool is_open;				 /* are there probe entries? */
-	uint64 absorbed;			 /* joined rows that they stand for */
+	bool is_open;	 /* are there probe entries? */
+	uint64 absorbed; /* joined rows that they stand for */
 	uint64 to_refuse;
 	uint64 backoff;
 } Preaggregator;
@@ -295,7 +294,7 @@ reduce_build_rows(Reduction *reduction, const JoinTable *table)
 	while ((column = bms_next_member(split->build_columns, column)) >= 0)
 		batch->columns[column] = table_gather(table, column - joined_column(split->join, 0),
 											  reduction->rows, batch->nrows, buffer++);
-	batch->nrows = portion_end(split->sides[BUILD].inflated_columns, batch, 0);
+	batch->nrows = portion_end(&split->sides[BUILD].inflation, batch, 0);
 	add_build_entries(reduction, table);
 
 	reduction->nrows -= batch->nrows;
@@ -444,11 +443,15 @@ absorb(JoinReducer *reducer, const JoinTable *table, const JoinMatches *matches)
 
 	foreach(cell, self->reductions)
 	{
-		if (self->is_open && reduction_is_full(lfirst(cell), matches->nrows))
+		const Reduction *reduction = lfirst(cell);
+		const Inflation *inflation = &reduction->split->sides[PROBE].inflation;
+
+		if (portion_end(inflation, matches->probe, 0) < matches->probe->nrows)
+			return false;
+		if (self->is_open && reduction_is_full(reduction, matches->nrows))
 			flush(reducer, table);
 	}
-	if (!is_worth_absorbing(self, table, matches) ||
-		portion_end(self->inflated_columns, matches->probe, 0) < matches->probe->nrows)
+	if (!is_worth_absorbing(self, table, matches))
 		return false;
 	if (matches->nrows < matches->probe->nrows)
 	{
@@ -504,8 +507,6 @@ preaggregator_create(List *splits, Grouper **groupers, Size budget, Preaggregate
 		self->reductions =
 			lappend(self->reductions, reduction_create(split, groupers[foreach_current_index(cell)],
 													   budget / list_length(splits)));
-		self->inflated_columns =
-			bms_add_members(self->inflated_columns, split->sides[PROBE].inflated_columns);
 		self->groups_by_probe |= split->sides[PROBE].grouping->nkeys > 0;
 		self->groups_by_build |= split->sides[BUILD].grouping->nkeys > 0;
 	}

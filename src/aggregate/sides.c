@@ -44,7 +44,7 @@ find_side(SplitGrouping *split, List *exprs)
 	}
 	else if (bms_next_member(columns, joined_column(split->join, 0) - 1) >= 0)
 		return NULL;
-	side->inflated_columns = bms_join(side->inflated_columns, inflated_columns(exprs));
+	inflation_add(&side->inflation, exprs);
 	return side;
 }
 

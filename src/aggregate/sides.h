@@ -6,6 +6,7 @@
 #define SKEWJOIN_SIDES_H
 
 #include "aggregate/groups.h"
+#include "batch/source.h"
 #include "join/spec.h"
 
 /* Its expressions are over the joined row.  Its layout's first cell counts its rows. */
@@ -15,7 +16,7 @@ typedef struct GroupingSide
 	List *key_positions; /* of its keys in the whole grouping */
 	List *parts;		 /* its accumulators that the whole grouping needs */
 	List *wholes;		 /* and where each is to be merged */
-	Bitmapset *inflated_columns;
+	Inflation inflation;
 } GroupingSide;
 
 typedef struct SplitGrouping

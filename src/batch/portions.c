@@ -3,26 +3,33 @@
  *		Hand out batches in portions, where whole ones would compute too much.
  *
  * A batch of toasted values is small, but one of "value || 'x'" can take
- * gigabytes.  A portion's values, once detoasted, stay within a limit.
+ * gigabytes.  A portion's values, once detoasted, stay within a limit.  Where
+ * they say nothing of the results' size, a portion is just a few rows.
  */
 #include "postgres.h"
 
 #include "access/detoast.h"
+#include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "batch/source.h"
 
 #define MAX_PORTION_SIZE ((Size) 1024 * 1024)
+#define UNBOUNDED_PORTION_ROWS 16
+
+/* Padding or repeating up to this much makes nothing large. */
+#define SMALL_COUNT 256
 
 typedef struct PortionSource
 {
 	Source source;
 	Source *input;
-	Bitmapset *columns; /* those whose size counts */
+	Inflation inflation;
 	const Batch *whole; /* NULL once it has all been handed out */
 	int next_row;
 	Batch *portion;
@@ -35,10 +42,40 @@ may_be_large(const Node *expr)
 	return exprType(expr) != NUMERICOID && get_typlen(exprType(expr)) == -1;
 }
 
-Bitmapset *
-inflated_columns(List *exprs)
+static bool
+is_unbounded_call(const FuncExpr *call)
 {
-	Bitmapset *columns = NULL;
+	const Const *count;
+
+	switch (call->funcid)
+	{
+		case F_REPEAT:
+		case F_LPAD_TEXT_INT4:
+		case F_LPAD_TEXT_INT4_TEXT:
+		case F_RPAD_TEXT_INT4:
+		case F_RPAD_TEXT_INT4_TEXT:
+			count = lsecond(call->args);
+			return !IsA(count, Const) || DatumGetInt32(count->constvalue) > SMALL_COUNT;
+		case F_ARRAY_FILL_ANYELEMENT__INT4:
+		case F_ARRAY_FILL_ANYELEMENT__INT4__INT4:
+			return true;
+		default:
+			return call->funcid >= FirstNormalObjectId && may_be_large((const Node *) call);
+	}
+}
+
+static bool
+has_unbounded_call(Node *expr, void *context)
+{
+	if (expr == NULL)
+		return false;
+	return (IsA(expr, FuncExpr) && is_unbounded_call((FuncExpr *) expr)) ||
+		   expression_tree_walker(expr, has_unbounded_call, context);
+}
+
+void
+inflation_add(Inflation *inflation, List *exprs)
+{
 	ListCell *cell;
 
 	foreach(cell, exprs)
@@ -51,22 +88,25 @@ inflated_columns(List *exprs)
 
 		if (IsA(expr, Var) || !may_be_large(expr))
 			continue;
+		inflation->is_unbounded |= has_unbounded_call(expr, NULL);
 		foreach(var, pull_var_clause(expr, 0))
 		{
 			if (may_be_large(lfirst(var)))
-				columns = bms_add_member(columns, lfirst_node(Var, var)->varattno - 1);
+				inflation->columns =
+					bms_add_member(inflation->columns, lfirst_node(Var, var)->varattno - 1);
 		}
 	}
-	return columns;
 }
 
 int
-portion_end(const Bitmapset *columns, const Batch *batch, int first_row)
+portion_end(const Inflation *inflation, const Batch *batch, int first_row)
 {
 	int end = batch->nrows;
 	int column = -1;
 
-	while ((column = bms_next_member(columns, column)) >= 0)
+	if (inflation->is_unbounded)
+		end = Min(end, first_row + UNBOUNDED_PORTION_ROWS);
+	while ((column = bms_next_member(inflation->columns, column)) >= 0)
 	{
 		Vector vector = batch->columns[column];
 		Size size = 0;
@@ -92,7 +132,7 @@ cut_portion(PortionSource *self, const Batch *whole, int first_row)
 	if (self->portion == NULL)
 		self->portion = MemoryContextAlloc(GetMemoryChunkContext(self),
 										   sizeof(Batch) + sizeof(Vector) * whole->ncolumns);
-	*self->portion = (Batch){portion_end(self->columns, whole, first_row) - first_row,
+	*self->portion = (Batch){portion_end(&self->inflation, whole, first_row) - first_row,
 							 whole->ncolumns, (Vector *) (self->portion + 1)};
 	for (int i = 0; i < whole->ncolumns; i++)
 	{
@@ -165,10 +205,11 @@ portion_add_filter(Source *source, KeyFilter *filter, const int *columns)
 Source *
 portion_source_create(Source *input, List *exprs)
 {
-	Bitmapset *columns = inflated_columns(exprs);
+	Inflation inflation = {0};
 	PortionSource *self;
 
-	if (columns == NULL)
+	inflation_add(&inflation, exprs);
+	if (inflation.columns == NULL && !inflation.is_unbounded)
 		return input;
 	self = palloc(sizeof(PortionSource));
 	*self = (PortionSource){.source = {.next = portion_next,
@@ -176,6 +217,6 @@ portion_source_create(Source *input, List *exprs)
 									   .sample = input->sample ? portion_sample : NULL,
 									   .add_filter = input->add_filter ? portion_add_filter : NULL},
 							.input = input,
-							.columns = columns};
+							.inflation = inflation};
 	return &self->source;
 }

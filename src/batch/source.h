@@ -49,9 +49,17 @@ extern Source *slot_source_create(PlanState *child);
 /* The input's rows, in smaller batches where these expressions would compute too much of them. */
 extern Source *portion_source_create(Source *input, List *exprs);
 
-/* The columns whose size decides that, and the end of a portion, which has at least one row. */
-extern Bitmapset *inflated_columns(List *exprs);
-extern int portion_end(const Bitmapset *columns, const Batch *batch, int first_row);
+/* What decides that.  Starts zeroed. */
+typedef struct Inflation
+{
+	Bitmapset *columns; /* those whose size counts */
+	bool is_unbounded;	/* may small values give a large result? */
+} Inflation;
+
+extern void inflation_add(Inflation *inflation, List *exprs);
+
+/* A portion has at least one row. */
+extern int portion_end(const Inflation *inflation, const Batch *batch, int first_row);
 
 /* Computes a list of expressions over each batch of another source. */
 extern Source *projection_source_create(Source *input, List *exprs, PlanState *parent);

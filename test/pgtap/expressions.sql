@@ -239,6 +239,9 @@ SELECT count(set_config('test.memory', total::text, true)) AS noted
 FROM (SELECT sum(total_bytes) AS total FROM pg_backend_memory_contexts) memory \gset
 SELECT same_rows('SELECT count(within_memory(value)), sum(length(within_memory(value))) FROM large',
                  'results from toasted values are not all kept at once', 'SkewAggregate');
+CREATE TABLE small AS SELECT id FROM generate_series(1, 800) id;
+SELECT same_rows('SELECT count(within_memory(repeat(id::text, 10000))) FROM small',
+                 'nor are large results from small values', 'SkewAggregate');
 SELECT same_rows($$SELECT count(*), sum(id) FROM toasted WHERE id > 2 AND packed || 'x' LIKE '%1x'$$,
                  'a filter in slices', 'SkewAggregate');
 
