@@ -263,9 +263,8 @@ cut_workload(TaskCutter *cutter, Workload *workload, double npieces)
 	if (task.kind == TASK_UNMATCHED || task.kind == TASK_NULL_KEYS ||
 		(task.kind != TASK_RESIDENT && !outputs_probe && !outputs_build))
 		split(cutter, workload, task, larger, npieces);
-	else if (task.kind == TASK_RESIDENT || !outputs_build)
-		split(cutter, workload, task, PROBE, npieces);
-	else if (npieces > 1 && (outputs_probe || larger == PROBE) && share_marks(cutter, &task))
+	else if (task.kind == TASK_RESIDENT || !outputs_build ||
+			 (npieces > 1 && (outputs_probe || larger == PROBE) && share_marks(cutter, &task)))
 		split(cutter, workload, task, PROBE, npieces);
 	else if (!outputs_probe)
 		split(cutter, workload, task, BUILD, npieces);
