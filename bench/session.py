@@ -77,6 +77,8 @@ class Postgres(Client):
         return json.loads(self.execute(f"{query};"))
 
     def configure(self, settings: Settings) -> None:
+        # A timeout that fires while a statement cleans up cancels the next one.
+        self.send("SELECT;")
         commands = [f"SET {name} = {literal(value)};" for name, value in settings.items()]
         self.execute("RESET ALL;" + "".join(commands))
 
