@@ -359,16 +359,22 @@ reduction_flush(Reduction *reduction, const JoinTable *table)
 	return reduction->total_paired;
 }
 
-/* With no grouping keys on the probe side, the join key's id serves as the entry's. */
+/* With no grouping keys on the probe side, the join key's id can serve as the entry's. */
+static bool
+keys_serve_as_entries(const Reduction *reduction, const JoinTable *table)
+{
+	const Entries *probe = &reduction->entries[PROBE];
+
+	return probe->side->grouping->nkeys == 0 &&
+		   states_arrays_size(probe->unhashed, table->nkeys) <= probe->memory_limit;
+}
+
 static void
 reduction_open(Reduction *reduction, const JoinTable *table)
 {
 	Entries *probe = &reduction->entries[PROBE];
 
-	entries_set_hashed(probe,
-					   probe->side->grouping->nkeys > 0 ||
-						   states_arrays_size(probe->unhashed, table->nkeys) > probe->memory_limit,
-					   reduction->context);
+	entries_set_hashed(probe, !keys_serve_as_entries(reduction, table), reduction->context);
 	if (!probe->is_hashed)
 		states_extend(probe->unhashed, table->nkeys);
 }
@@ -417,8 +423,10 @@ static bool
 is_worth_absorbing(Preaggregator *self, const JoinTable *table, const JoinMatches *matches)
 {
 	/* Rows that are not multiplied gain only by looking up build-side keys less often. */
-	bool saves_lookups = table->nkeys <= FEW_KEYS ? self->groups_by_build || !self->groups_by_probe
-												  : self->groups_by_build && !self->groups_by_probe;
+	bool saves_lookups = table->nkeys <= FEW_KEYS
+							 ? self->groups_by_build || !self->groups_by_probe
+							 : self->groups_by_build && !self->groups_by_probe &&
+								   keys_serve_as_entries(linitial(self->reductions), table);
 
 	if (matches->npairs < 2 * (uint64) matches->nrows && !saves_lookups)
 		return false;
