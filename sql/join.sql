@@ -33,7 +33,7 @@ END $$;
 
 SELECT strategy, memory, workers, try.*
 FROM unnest('{auto, broadcast, shuffle, isolate, salt, adaptive}'::text[]) strategy,
-     (VALUES ('32MB', 2), ('64kB', 0)) setups (memory, workers), try(strategy, memory, workers)
+     (VALUES ('48MB', 2), ('64kB', 0)) setups (memory, workers), try(strategy, memory, workers)
 ORDER BY memory, strategy;
 
 DROP FUNCTION try;

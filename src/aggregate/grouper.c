@@ -99,7 +99,7 @@ grouper_create(const Grouping *grouping, Team *team, pg_atomic_uint64 *meeting, 
 	grouper->columns = palloc(sizeof(Vector) * grouper->ncolumns);
 	buffers_size = sizeof(VectorBuffer) * grouper->ncolumns;
 	grouper->buffers = palloc(buffers_size);
-	grouper->reader = store_reader_create(grouper->types, grouper->ncolumns);
+	grouper->reader = store_reader_create(grouper->ncolumns);
 
 	/* The reader has as many buffers, and the expressions about as many; they hold values too. */
 	budget -= Min(buffers_size * 3 + FIXED_SIZE + budget / 16, budget / 2);
@@ -129,7 +129,7 @@ pile_allocate(const Grouper *grouper, int npartitions)
 	PileShared *shared = team_address(grouper->team, ref);
 
 	shared->npartitions = npartitions;
-	shared->store = store_allocate(grouper->team, npartitions);
+	shared->store = store_allocate(grouper->team, grouper->ncolumns, npartitions);
 	pg_atomic_init_u32(&shared->next_partition, 0);
 	return ref;
 }
@@ -142,8 +142,8 @@ pile_attach(Grouper *grouper, int depth, TeamRef ref)
 
 	pile->depth = depth;
 	pile->shared = team_address(grouper->team, ref);
-	pile->store = store_attach(grouper->team, pile->shared->store, grouper->types,
-							   grouper->ncolumns, grouper->buffer_size);
+	pile->store =
+		store_attach(grouper->team, pile->shared->store, grouper->types, grouper->buffer_size);
 	MemoryContextSwitchTo(previous);
 	return pile;
 }
@@ -214,7 +214,7 @@ write_table(Grouper *grouper)
 		if (table->keys != NULL && table->keys->rehashed)
 		{
 			key_hash(table->hasher, grouper->columns, count);
-			hashes = table->hasher->hashes;
+			hashes = key_row_hashes(table->hasher);
 		}
 		write_groups(grouper, hashes, count);
 	}
@@ -267,7 +267,7 @@ grouper_end_rows(Grouper *grouper, int nrows)
 		return;
 	}
 	key_hash(table->hasher, grouper->columns, grouper->nbypassing);
-	write_groups(grouper, table->hasher->hashes, grouper->nbypassing);
+	write_groups(grouper, key_row_hashes(table->hasher), grouper->nbypassing);
 	states_clear(table->states);
 	grouper->nbypassing = 0;
 }

@@ -15,6 +15,7 @@
 
 #include "catalog/pg_operator.h"
 #include "miscadmin.h"
+#include "port/pg_bitutils.h"
 
 #include "aggregate/preaggregate.h"
 #include "batch/source.h"
@@ -50,7 +51,8 @@ typedef struct Reduction
 	Entries entries[2]; /* by JoinSide */
 
 	/* Hashed probe entries, listed by join key */
-	uint32 *first_entries;
+	uint32 *first_entries; /* a hash table: a join's table may have millions of keys */
+	int slot_bits;
 	uint32 *next_entries;
 
 	/* Build rows on their way to becoming entries */
@@ -215,13 +217,28 @@ merge_pairs(Reduction *reduction)
 	reduction->npaired = 0;
 }
 
+/* The slot of a key's first probe entry, which holds 0 if it has none. */
+static inline uint32 *
+first_entry_slot(const Reduction *reduction, uint32 key)
+{
+	uint32 mask = (1U << reduction->slot_bits) - 1;
+
+	for (uint32 i = key * 0x9E3779B1 >> (32 - reduction->slot_bits);; i = (i + 1) & mask)
+	{
+		uint32 *slot = &reduction->first_entries[i];
+
+		if (*slot == 0 || entry_join_key(&reduction->entries[PROBE], *slot) == key)
+			return slot;
+	}
+}
+
 static inline uint32
 first_probe_entry(const Reduction *reduction, uint32 key)
 {
 	const Entries *probe = &reduction->entries[PROBE];
 
 	if (probe->is_hashed)
-		return reduction->first_entries[key];
+		return *first_entry_slot(reduction, key);
 	return probe->unhashed->cells[0][key] != 0 ? key : 0;
 }
 
@@ -309,13 +326,14 @@ list_probe_entries(Reduction *reduction, uint32 nkeys)
 	const Entries *probe = &reduction->entries[PROBE];
 	uint32 nentries = groups_count(probe->table);
 
+	reduction->slot_bits = (int) pg_ceil_log2_32(Min(nkeys, nentries) / 2 * 3 + 2);
 	reduction->first_entries = MemoryContextAllocExtended(
-		reduction->context, sizeof(uint32) * ((Size) nkeys + nentries + 2),
+		reduction->context, sizeof(uint32) * (((Size) 1 << reduction->slot_bits) + nentries + 1),
 		MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
-	reduction->next_entries = reduction->first_entries + nkeys + 1;
+	reduction->next_entries = reduction->first_entries + ((Size) 1 << reduction->slot_bits);
 	for (uint32 entry = 1; entry <= nentries; entry++)
 	{
-		uint32 *first = &reduction->first_entries[entry_join_key(probe, entry)];
+		uint32 *first = first_entry_slot(reduction, entry_join_key(probe, entry));
 
 		reduction->next_entries[entry] = *first;
 		*first = entry;
@@ -335,12 +353,13 @@ reduction_flush(Reduction *reduction, const JoinTable *table)
 	if (probe->is_hashed)
 		list_probe_entries(reduction, table->nkeys);
 	reduction->total_paired = 0;
-	for (uint32 key = 1; key <= table->nkeys; key++)
+	for (uint32 entry = 1; entry <= entry_states(probe)->ngroups; entry++)
 	{
+		uint32 key = probe->is_hashed ? entry_join_key(probe, entry) : entry;
 		uint32 row = table_first_row(table, key);
 		uint32 end = build->is_hashed ? table_end_row(table, key) : row + 1;
 
-		if (first_probe_entry(reduction, key) == 0)
+		if (first_probe_entry(reduction, key) != entry)
 			continue;
 		for (; row < end; row++)
 		{

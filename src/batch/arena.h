@@ -44,11 +44,10 @@ value_size(const char *value, int length)
 	return length > 0 ? (Size) length : strlen(value) + 1;
 }
 
-/* Where a copy of the value may start, at or after "position". */
-static pg_attribute_always_inline char *
-value_align(char *position, const char *value, int length)
+static pg_attribute_always_inline bool
+value_must_align(const char *value, int length)
 {
-	return length == -1 && VARATT_IS_1B(value) ? position : (char *) MAXALIGN(position);
+	return length != -1 || !VARATT_IS_1B(value);
 }
 
 /* memcpy for sizes that are mostly too small to be worth a call. */
@@ -90,7 +89,7 @@ arena_copy(Arena *arena, Datum datum, int length)
 
 	if (unlikely(size + MAXIMUM_ALIGNOF > (Size) (arena->end - arena->next)))
 		arena_grow(arena, size + MAXIMUM_ALIGNOF);
-	copy = value_align(arena->next, value, length);
+	copy = value_must_align(value, length) ? (char *) MAXALIGN(arena->next) : arena->next;
 	copy_bytes(copy, value, size);
 	arena->next = copy + size;
 	return PointerGetDatum(copy);

@@ -100,13 +100,34 @@ varlena_is_plain(const void *value)
 	return VARATT_IS_1B(value) ? !VARATT_IS_1B_E(value) : !VARATT_IS_4B_C(value);
 }
 
+/* Spelled out by size, since compilers do not vectorize a partial memcpy. */
+static pg_attribute_always_inline uint64
+load_unsigned(const char *bytes, Size size)
+{
+	uint16 two;
+	uint32 four;
+	uint64 eight;
+
+	switch (size)
+	{
+		case 1:
+			return (uint8) *bytes;
+		case 2:
+			memcpy(&two, bytes, 2);
+			return two;
+		case 4:
+			memcpy(&four, bytes, 4);
+			return four;
+		default:
+			memcpy(&eight, bytes, 8);
+			return eight;
+	}
+}
+
 static pg_attribute_always_inline uint64
 load_word(const char *bytes)
 {
-	uint64 word;
-
-	memcpy(&word, bytes, sizeof(word));
-	return word;
+	return load_unsigned(bytes, sizeof(uint64));
 }
 
 /*

@@ -12,9 +12,11 @@
 #include "utils/memutils.h"
 
 #include "batch/key_words.h"
+#include "batch/twins.h"
 
-/* A batch is searched for runs if at most a quarter of this many leading rows start one. */
-#define RUN_TEST_ROWS 64
+/* Runs are looked for in batches of this many rows, while they save a share of the work. */
+#define MIN_SEARCHED_ROWS 64
+#define RUNS_BREAK_EVEN 0.5
 
 KeyKind
 key_kind(Oid equality_operator, Oid collation)
@@ -102,6 +104,7 @@ key_hasher_create(List *operators, List *collations, KeyUse use)
 	hasher->scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "skewjoin keys", ALLOCSET_SMALL_SIZES);
 	hasher->nrows = hasher->nruns = 0;
+	hasher->run_search = (Backoff){0};
 	for (int i = 0; i < hasher->ncolumns; i++)
 	{
 		init_column(&hasher->columns[i], list_nth_oid(operators, i), list_nth_oid(collations, i),
@@ -144,50 +147,33 @@ hash_again(uint64 hash, uint64 seed)
 	return hash_word(hash_word(seed) + hash);
 }
 
-/* Flag the rows whose Datums are not those of the row before, and count them. */
-PER_PROCESSOR static int
-mark_run_starts(const Vector *columns, int ncolumns, int nrows, uint8 *restrict starts)
-{
-	uint16 count = 0;
-
-	memset(starts, 0, nrows);
-	starts[0] = 1;
-	for (int i = 0; i < ncolumns; i++)
-	{
-		const Datum *values = columns[i].values;
-		const uint8 *nulls = (const uint8 *) columns[i].nulls;
-
-		for (int row = 1; row < nrows; row++)
-			starts[row] |= values[row] != values[row - 1];
-		for (int row = 1; nulls != NULL && row < nrows; row++)
-			starts[row] |= nulls[row] ^ nulls[row - 1];
-	}
-	for (int row = 0; row < nrows; row++)
-		count += starts[row];
-	return count;
-}
-
 /* Returns the number of runs.  If there are fewer than rows, lists the first row of each. */
 static int
 find_runs(KeyHasher *hasher, const Vector *columns, int nrows, RowIndex *first_rows)
 {
-	uint8 starts[BATCH_ROWS];
+	RowIndex twins[BATCH_ROWS];
+	RowIndex run_of_first[BATCH_ROWS];
 	Size nruns = 0;
 
-	/* One integer is hashed and found about as fast as a run is. */
-	if (nrows < RUN_TEST_ROWS || hasher->ncolumns == 0 ||
-		(hasher->ncolumns == 1 && hasher->columns[0].kind == KEY_INTEGER) ||
-		mark_run_starts(columns, hasher->ncolumns, RUN_TEST_ROWS, starts) > RUN_TEST_ROWS / 4)
+	/* One word is hashed and found about as fast as a run is. */
+	if (nrows < MIN_SEARCHED_ROWS || hasher->ncolumns == 0 ||
+		(hasher->ncolumns == 1 && hasher->columns[0].type.byval) ||
+		backoff_is_resting(&hasher->run_search))
 		return nrows;
 
-	mark_run_starts(columns, hasher->ncolumns, nrows, starts);
+	find_twins(columns, hasher->ncolumns, nrows, twins);
 	UNROLL
 	for (int row = 0; row < nrows; row++)
 	{
 		first_rows[nruns] = row;
-		nruns += starts[row];
-		hasher->row_runs[row] = nruns - 1;
+		run_of_first[row] = nruns;
+		nruns += twins[row] == row;
 	}
+	if (!backoff_note(&hasher->run_search, (double) nruns <= nrows * RUNS_BREAK_EVEN))
+		return nrows;
+	UNROLL
+	for (int row = 0; row < nrows; row++)
+		hasher->row_runs[row] = run_of_first[twins[row]];
 	return (int) nruns;
 }
 
@@ -196,11 +182,10 @@ key_hash(KeyHasher *hasher, const Vector *columns, int nrows)
 {
 	RowIndex first_rows[BATCH_ROWS];
 	int nruns = find_runs(hasher, columns, nrows, first_rows);
-	uint64 *run_hashes = nruns < nrows ? hasher->run_hash_buffer : hasher->hashes;
+	uint64 *run_hashes = hasher->run_hashes;
 
 	hasher->nrows = nrows;
 	hasher->nruns = nruns;
-	hasher->run_hashes = run_hashes;
 	if (hasher->ncolumns == 0)
 		memset(run_hashes, 0, sizeof(uint64) * nruns);
 	for (int i = 0; i < hasher->ncolumns; i++)
@@ -213,11 +198,17 @@ key_hash(KeyHasher *hasher, const Vector *columns, int nrows)
 		key_make_words(hasher, column, nruns);
 		hash_words(column->words, nruns, i == 0, run_hashes);
 	}
-	if (nruns == nrows)
-		return;
+}
+
+const uint64 *
+key_row_hashes(KeyHasher *hasher)
+{
+	if (hasher->nruns == hasher->nrows)
+		return hasher->run_hashes;
 	UNROLL
-	for (int row = 0; row < nrows; row++)
-		hasher->hashes[row] = run_hashes[hasher->row_runs[row]];
+	for (int row = 0, nrows = hasher->nrows; row < nrows; row++)
+		hasher->row_hashes[row] = hasher->run_hashes[hasher->row_runs[row]];
+	return hasher->row_hashes;
 }
 
 int

@@ -11,6 +11,7 @@
 #ifndef SKEWJOIN_KEY_H
 #define SKEWJOIN_KEY_H
 
+#include "batch/backoff.h"
 #include "batch/batch.h"
 
 typedef enum KeyKind
@@ -50,17 +51,19 @@ typedef struct KeyHasher
 
 	/* Of the latest batch */
 	int nrows;
-	uint64 hashes[BATCH_ROWS];
 
 	/*
-	 * A join repeats a row for each of its partners, so consecutive keys are often
-	 * the very same Datums.  Such a run is hashed and looked up once.  Unless that
-	 * pays, every row is a run of its own.
+	 * Joins and dictionaries repeat their values, so keys are often the very same
+	 * Datums.  Such a "run" of rows, adjacent or not, is hashed and looked up once.
+	 * Unless that pays, every row is a run of its own.
 	 */
+	Backoff run_search;
 	int nruns;
-	const uint64 *run_hashes;
-	RowIndex row_runs[BATCH_ROWS]; /* only if nruns < nrows */
-	uint64 run_hash_buffer[BATCH_ROWS];
+	uint64 run_hashes[BATCH_ROWS];
+
+	/* Only if nruns < nrows */
+	RowIndex row_runs[BATCH_ROWS];
+	uint64 row_hashes[BATCH_ROWS];
 } KeyHasher;
 
 typedef enum KeyUse
@@ -77,6 +80,9 @@ extern KeyHasher *key_hasher_create(List *operators, List *collations, KeyUse us
 
 /* Compute the words and hashes of a batch of keys. */
 extern void key_hash(KeyHasher *hasher, const Vector *columns, int nrows);
+
+/* The hash of each row of that batch. */
+extern const uint64 *key_row_hashes(KeyHasher *hasher);
 
 /* Select the rows that have no NULL in any of the columns. */
 extern int key_select_not_null(const Vector *columns, int ncolumns, int nrows, RowIndex *rows);

@@ -37,9 +37,10 @@ typedef struct Team
 
 	/* This participant's blocks stay in memory until they take this much. */
 	Size block_quota;
-	Size memory_used; /* shared memory that this participant allocated */
-	Size peak_memory; /* the most that team_measure_memory saw */
-	uint64 disk_used; /* bytes that it wrote */
+	Size dictionary_quota; /* what it may still spend on dictionaries */
+	Size memory_used;	   /* shared memory that this participant allocated */
+	Size peak_memory;	   /* the most that team_measure_memory saw */
+	uint64 disk_used;	   /* bytes that it wrote */
 
 	/* Private to team.c */
 	File *files; /* by participant */

@@ -2,8 +2,8 @@
  * budget.h
  *		How a participant divides its memory.
  *
- * Blocks, and the filter once it is shared, stay to the end.  The rest is
- * taken in turn:
+ * Blocks, dictionaries, and the filter once it is shared, stay to the end.  The
+ * rest is taken in turn:
  *
  *		broadcast	blocks + broadcast_table
  *		shuffle		blocks + filter + resident_table + buffer
@@ -18,6 +18,7 @@
 typedef struct JoinBudget
 {
 	Size blocks;
+	Size dictionaries;
 	Size broadcast_table;
 	Size filter;
 	Size resident_table;
@@ -37,7 +38,8 @@ join_budget(const JoinSpec *spec)
 	Size total = Max(memory_budget(), in_flight + (Size) 384 * 1024) - in_flight;
 	Size percent = total / 100;
 
-	return (JoinBudget){.blocks = 16 * percent,
+	return (JoinBudget){.blocks = 12 * percent,
+						.dictionaries = 4 * percent,
 						.broadcast_table = 78 * percent,
 						.filter = 12 * percent,
 						.resident_table = 36 * percent,

@@ -30,6 +30,17 @@ typedef enum BuildPhase
 /* What the Partition Ratio of a join that has no partitions is measured over. */
 #define NOMINAL_PARTITIONS 8
 
+/* Below this many rows per key, as estimated, the keys may well be unique. */
+#define FEW_DUPLICATES 1.5
+
+static bool
+may_broadcast(const JoinRun *join)
+{
+	JoinStrategy asked = join->bench.spec->strategy;
+
+	return asked == STRATEGY_AUTO || asked == STRATEGY_BROADCAST;
+}
+
 /* Select the rows that have a key.  The others can only ever be output as unmatched. */
 static int
 set_null_keys_aside(JoinRun *join, const Batch *batch, RowIndex *rows)
@@ -55,59 +66,64 @@ set_null_keys_aside(JoinRun *join, const Batch *batch, RowIndex *rows)
 	return nrows;
 }
 
-/* Returns whether there is room for more. */
+/* Returns whether there may be room for more. */
 static bool
-stage_batch(JoinRun *join, const Batch *batch, TableExtent *own)
+stage_batch(JoinRun *join, const Batch *batch)
 {
 	Workbench *bench = &join->bench;
-	JoinShared *shared = join->shared;
-	TableExtent *total = &shared->staged_extent;
 	RowIndex rows[BATCH_ROWS];
 	int nrows = set_null_keys_aside(join, batch, rows);
-	Size value_bytes = store_append(join->staged, batch->columns, rows, nrows, NULL);
-	bool overflowed;
+	TableExtent extent;
+	bool has_room;
 
+	store_append(join->staged, batch->columns, rows, nrows, NULL);
 	join->null_build_rows += batch->nrows - nrows;
-	table_extend_span(bench->prober->table, own, batch->columns, rows, nrows);
 
 	team_lock(bench->team);
-	total->nrows += nrows;
-	total->value_bytes += (int64) value_bytes;
-	if (own->has_span)
-	{
-		total->min_key = total->has_span ? Min(total->min_key, own->min_key) : own->min_key;
-		total->max_key = total->has_span ? Max(total->max_key, own->max_key) : own->max_key;
-		total->has_span = true;
-	}
-	if (table_size(bench->prober->table, *total) > bench->budget.broadcast_table)
-		shared->overflowed = true;
-	overflowed = shared->overflowed;
+	extent = range_extent(join->staged, store_totals(join->staged));
+	extent.has_unique_keys =
+		may_broadcast(join) && bench->spec->build_rows_per_key < FEW_DUPLICATES;
+	if (table_size(bench->prober->table, extent) > bench->budget.broadcast_table)
+		join->shared->stopped_early = true;
+	has_room = !join->shared->stopped_early;
 	team_unlock(bench->team);
-	return !overflowed;
+	return has_room;
 }
 
 static void
 load_build_side(JoinRun *join)
 {
 	Source *source = join->inputs[BUILD];
-	TableExtent own = {0};
 	Batch *batch;
 
-	while ((batch = source->next(source)) != NULL && stage_batch(join, batch, &own))
+	while ((batch = source->next(source)) != NULL && stage_batch(join, batch))
 		CHECK_FOR_INTERRUPTS();
 	store_flush(join->staged);
 	store_flush(join->bench.aside[BUILD]);
 }
 
 /* Everyone comes to the same answer, from what loading found. */
-static JoinStrategy
-choose_strategy(const JoinRun *join)
+static void
+choose_strategy(JoinRun *join)
 {
-	JoinStrategy asked = join->bench.spec->strategy;
+	Workbench *bench = &join->bench;
+	StoreRange staged = store_range(join->staged, 0, 1);
+	TableExtent extent = range_extent(join->staged, staged);
 
-	if (asked != STRATEGY_AUTO && asked != STRATEGY_BROADCAST)
-		return asked;
-	return join->shared->overflowed ? STRATEGY_AUTO : STRATEGY_BROADCAST;
+	join->overflowed =
+		join->shared->stopped_early ||
+		(may_broadcast(join) &&
+		 !table_may_hold(bench->prober->table, staged, &extent, bench->budget.broadcast_table));
+	if (!may_broadcast(join))
+		join->strategy = bench->spec->strategy;
+	else if (join->overflowed)
+		join->strategy = STRATEGY_AUTO;
+	else
+	{
+		join->strategy = STRATEGY_BROADCAST;
+		bench->resident = (ResidentRows){1, {staged}, extent};
+		join->filter.table = bench->prober->table;
+	}
 }
 
 /* Hot keys have partitions of their own, except under the strategies that know no keys. */
@@ -142,7 +158,8 @@ choose_partitions(JoinRun *join)
 		return;
 
 	for (int side = PROBE; side <= BUILD; side++)
-		shared->stores[side] = store_allocate(bench->team, lay_out_partitions(join).npartitions);
+		shared->stores[side] =
+			input_store_allocate(bench, side, bench->team, lay_out_partitions(join).npartitions);
 	shared->bloom_words = bloom_words_for((double) cold.nrows, bench->budget.filter);
 	if (shared->bloom_words > 0)
 		shared->bloom = team_alloc(bench->team, sizeof(uint64) * shared->bloom_words);
@@ -169,8 +186,11 @@ adopt_partitions(JoinRun *join)
 	if (shuffle->npartitions > shuffle->ncold)
 		shuffle->special = hot_keys_set(&shared->hot_keys, bench->team, true);
 	for (int side = PROBE; side <= BUILD; side++)
+	{
 		shuffle->stores[side] =
 			attach_input_store(join, side, shared->stores[side], bench->budget.buffer);
+		allow_dictionaries(join, side, shuffle->stores[side]);
+	}
 	if (shared->bloom != 0)
 		join->filter.bloom = (Bloom){team_address(bench->team, shared->bloom), shared->bloom_words};
 }
@@ -274,11 +294,11 @@ choose_resident_partitions(JoinRun *join)
 	for (int i = 0; i < shuffle->npartitions; i++)
 		join->is_settled[i] = store_range(shuffle->stores[BUILD], i, 1).nrows == 0;
 
-	resident->store = shuffle->stores[BUILD];
+	resident->extent.store = shuffle->stores[BUILD];
 	while ((partition = next_resident_partition(join)) >= 0)
 	{
-		StoreRange range = store_range(resident->store, partition, 1);
-		TableExtent extent = {resident->extent.nrows + range.nrows,
+		StoreRange range = store_range(shuffle->stores[BUILD], partition, 1);
+		TableExtent extent = {shuffle->stores[BUILD], resident->extent.nrows + range.nrows,
 							  resident->extent.value_bytes + range.value_bytes};
 
 		if (table_size(bench->prober->table, extent) > bench->budget.resident_table)
@@ -296,16 +316,6 @@ choose_resident_partitions(JoinRun *join)
 	}
 }
 
-static void
-make_all_resident(JoinRun *join)
-{
-	join->bench.resident = (ResidentRows){.store = join->staged,
-										  .nranges = 1,
-										  .ranges = {store_range(join->staged, 0, 1)},
-										  .extent = join->shared->staged_extent};
-	join->filter.table = join->bench.prober->table;
-}
-
 void
 join_prepare(JoinRun *join)
 {
@@ -318,7 +328,7 @@ join_prepare(JoinRun *join)
 		load_build_side(join);
 		BarrierArriveAndWait(barrier, WAIT_EVENT_HASH_BUILD_HASH_INNER);
 	}
-	join->strategy = choose_strategy(join);
+	choose_strategy(join);
 
 	if (join->strategy != STRATEGY_BROADCAST || join->bench.spec->observe)
 	{
@@ -342,8 +352,6 @@ join_prepare(JoinRun *join)
 
 	if (join->strategy != STRATEGY_BROADCAST)
 		choose_resident_partitions(join);
-	else
-		make_all_resident(join);
-	if (join->strategy == STRATEGY_BROADCAST && join->observer != NULL)
+	else if (join->observer != NULL)
 		observe_staged_rows(join);
 }

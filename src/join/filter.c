@@ -11,7 +11,6 @@
 
 #define BEST_BITS_PER_KEY 16
 #define FEWEST_BITS_PER_KEY 2
-#define LONGEST_PAUSE 63
 
 /* The share of rows that may pass before a test costs more than it saves. */
 #define SOURCE_BREAK_EVEN 0.6
@@ -41,14 +40,14 @@ bloom_locate(uint32 nwords, const uint64 *hashes, int nrows, uint32 *restrict wo
 }
 
 void
-bloom_add(Bloom bloom, const KeyHasher *hasher, const RowIndex *rows, int nrows)
+bloom_add(Bloom bloom, KeyHasher *hasher, const RowIndex *rows, int nrows)
 {
 	uint32 words[BATCH_ROWS];
 	uint64 bits[BATCH_ROWS];
 
 	if (bloom.nwords == 0)
 		return;
-	bloom_locate(bloom.nwords, hasher->hashes, hasher->nrows, words, bits);
+	bloom_locate(bloom.nwords, key_row_hashes(hasher), hasher->nrows, words, bits);
 	for (int i = 0; i < nrows; i++)
 		__builtin_prefetch(&bloom.words[words[rows[i]]], 1);
 	for (int i = 0; i < nrows; i++)
@@ -56,13 +55,13 @@ bloom_add(Bloom bloom, const KeyHasher *hasher, const RowIndex *rows, int nrows)
 }
 
 static int
-bloom_select(Bloom bloom, const KeyHasher *hasher, RowIndex *rows, int nrows)
+bloom_select(Bloom bloom, KeyHasher *hasher, RowIndex *rows, int nrows)
 {
 	uint32 words[BATCH_ROWS];
 	uint64 bits[BATCH_ROWS];
 	Size npassed = 0;
 
-	bloom_locate(bloom.nwords, hasher->hashes, hasher->nrows, words, bits);
+	bloom_locate(bloom.nwords, key_row_hashes(hasher), hasher->nrows, words, bits);
 	for (int i = 0; i < nrows; i++)
 		bits[rows[i]] &= ~bloom.words[words[rows[i]]];
 	for (int i = 0; i < nrows; i++)
@@ -75,20 +74,10 @@ bloom_select(Bloom bloom, const KeyHasher *hasher, RowIndex *rows, int nrows)
 	return (int) npassed;
 }
 
-static bool
-is_resting(Backoff *backoff)
-{
-	if (backoff->to_skip == 0)
-		return false;
-	backoff->to_skip--;
-	return true;
-}
-
 static void
 note_result(EarlyFilter *filter, Backoff *backoff, int nrows, int npassed, double break_even)
 {
-	backoff->pause = npassed > nrows * break_even ? Min(backoff->pause * 2 + 1, LONGEST_PAUSE) : 0;
-	backoff->to_skip = backoff->pause;
+	backoff_note(backoff, npassed <= nrows * break_even);
 	*filter->removed += nrows - npassed;
 }
 
@@ -97,7 +86,7 @@ filter_hashed_rows(EarlyFilter *filter, RowIndex *rows, int nrows)
 {
 	int npassed;
 
-	if (filter->bloom.nwords == 0 || nrows == 0 || is_resting(&filter->in_join))
+	if (filter->bloom.nwords == 0 || nrows == 0 || backoff_is_resting(&filter->in_join))
 		return nrows;
 	npassed = bloom_select(filter->bloom, filter->hasher, rows, nrows);
 	note_result(filter, &filter->in_join, nrows, npassed, JOIN_BREAK_EVEN);
@@ -110,7 +99,7 @@ select_in_source(KeyFilter *base, const Vector *keys, int nrows, RowIndex *passe
 	EarlyFilter *filter = (EarlyFilter *) base;
 	int npassed = 0;
 
-	if (is_resting(&filter->in_source))
+	if (backoff_is_resting(&filter->in_source))
 	{
 		memcpy(passed, all_rows, sizeof(RowIndex) * nrows);
 		return nrows;

@@ -15,13 +15,6 @@ typedef struct Bloom
 	uint32 nwords; /* 0 if there is no filter */
 } Bloom;
 
-/* Stops testing while few rows fail, and tries again ever less often. */
-typedef struct Backoff
-{
-	int to_skip;
-	int pause;
-} Backoff;
-
 /* Tests against the table if that has the whole build side, and otherwise the Bloom filter. */
 typedef struct EarlyFilter
 {
@@ -36,7 +29,7 @@ typedef struct EarlyFilter
 
 /* The words for about this many keys; 0 if "limit" bytes are too few to be of use. */
 extern uint32 bloom_words_for(double nkeys, Size limit);
-extern void bloom_add(Bloom bloom, const KeyHasher *hasher, const RowIndex *rows, int nrows);
+extern void bloom_add(Bloom bloom, KeyHasher *hasher, const RowIndex *rows, int nrows);
 
 /* Let a source drop rows, if it can.  The filter must cover the whole build side by now. */
 extern void filter_push_down(EarlyFilter *filter, Source *source);

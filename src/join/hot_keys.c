@@ -186,11 +186,10 @@ choose_warm(HotKeys *keys, Team *team, Census *census, double max_build_rows)
 void
 hot_keys_choose(HotKeys *keys, Team *team, const Sample samples[2], HotKeyLimits limits)
 {
-	static const ColumnType hash_type = {sizeof(uint64), true};
 	MemoryContext context =
 		AllocSetContextCreate(team->context, "skewjoin sample", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext previous = MemoryContextSwitchTo(context);
-	StoreReader *reader = store_reader_create(&hash_type, 1);
+	StoreReader *reader = store_reader_create(1);
 	uint32 nrows = store_range(samples[PROBE].hashes, 0, 1).nrows +
 				   store_range(samples[BUILD].hashes, 0, 1).nrows;
 	Census census = {.hashes = keyset_create(NULL, false),
@@ -225,7 +224,7 @@ hash_of_constants(List *constants, KeyHasher *hasher)
 	key_hash(hasher, columns, 1);
 	pfree(columns);
 	pfree(values);
-	return hasher->hashes[0];
+	return key_row_hashes(hasher)[0];
 }
 
 void

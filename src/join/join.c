@@ -13,17 +13,18 @@ static void
 shared_init(void *root, void *arg)
 {
 	JoinShared *shared = root;
-	Team *team = arg;
+	const Workbench *bench = arg;
+	Team *team = bench->team;
 
 	BarrierInit(&shared->barrier, 0);
 	ConditionVariableInit(&shared->stream_ended);
 	pg_atomic_init_u64(&shared->absences, 0);
-	shared->staged = store_allocate(team, 1);
-	shared->aside[PROBE] = store_allocate(team, FANOUT_CLASSES);
-	shared->aside[BUILD] = store_allocate(team, 1);
+	shared->staged = input_store_allocate(bench, BUILD, team, 1);
+	shared->aside[PROBE] = input_store_allocate(bench, PROBE, team, FANOUT_CLASSES);
+	shared->aside[BUILD] = input_store_allocate(bench, BUILD, team, 1);
 	for (int side = PROBE; side <= BUILD; side++)
 	{
-		shared->samples[side].hashes = store_allocate(team, 1);
+		shared->samples[side].hashes = store_allocate(team, 1, 1);
 		pg_atomic_init_u32(&shared->samples[side].next_step, 0);
 	}
 }
@@ -35,9 +36,10 @@ join_start(const JoinProgram *program, Team *team, Source *const inputs[2], Join
 	Workbench *bench = &join->bench;
 
 	workbench_init(bench, program, team, report);
-	join->shared = team_root(team, sizeof(JoinShared), shared_init, team);
+	join->shared = team_root(team, sizeof(JoinShared), shared_init, bench);
 	join->staged =
 		attach_input_store(join, BUILD, join->shared->staged, bench->budget.small_buffer);
+	allow_dictionaries(join, BUILD, join->staged);
 	for (int side = PROBE; side <= BUILD; side++)
 	{
 		join->inputs[side] = inputs[side];

@@ -112,16 +112,18 @@ observe_batch(Observer *observer, JoinSide side, const Batch *batch)
 	RowIndex rows[BATCH_ROWS];
 	uint32 ids[BATCH_ROWS];
 	int counts[MAX_HOT_KEYS + 1] = {0};
+	const uint64 *hashes;
 	int last_rows[MAX_HOT_KEYS + 1];
 	int nrows = key_select_not_null(batch->columns, spec->nkeys, batch->nrows, rows);
 
 	observe_nulls(observer, side, batch->nrows - nrows);
 	observer->bench->report->rows[side] += nrows;
 	key_hash(hasher, batch->columns, batch->nrows);
-	keyset_find_hashes(observer->hot_keys, hasher->hashes, batch->nrows, ids);
+	hashes = key_row_hashes(hasher);
+	keyset_find_hashes(observer->hot_keys, hashes, batch->nrows, ids);
 	for (int i = 0; i < nrows; i++)
 	{
-		observer->histogram[hash_partition(hasher->hashes[rows[i]], 0, observer->npartitions)]++;
+		observer->histogram[hash_partition(hashes[rows[i]], 0, observer->npartitions)]++;
 		counts[ids[rows[i]]]++;
 		last_rows[ids[rows[i]]] = rows[i];
 	}

@@ -21,7 +21,8 @@ prober_create(const JoinProgram *program, KeyHasher *const hashers[2])
 {
 	const JoinSpec *spec = program->spec;
 	Size candidate_size = candidates_row_size(spec);
-	Size mark_size = (spec->outputs & OUTPUT_BUILD_ROWS) != 0 ? sizeof(bool) : 0;
+	Size mark_size =
+		(spec->outputs & OUTPUT_BUILD_ROWS) != 0 ? 2 * sizeof(bool) : 0; /* own, shared */
 	Prober *prober = palloc(sizeof(Prober));
 
 	prober->program = program;

@@ -89,8 +89,9 @@ reshuffle_side(Runner *runner, Level *level, JoinSide side)
 	Shuffle *shuffle = &level->shuffle;
 	Batch *batch;
 
-	shuffle->stores[side] = store_attach(level->team, store_allocate(level->team, shuffle->ncold),
-										 input->types, input->ncolumns, bench->budget.buffer);
+	shuffle->stores[side] =
+		store_attach(level->team, input_store_allocate(bench, side, level->team, shuffle->ncold),
+					 input->types, bench->budget.buffer);
 	store_reader_start(bench->readers[side], level->parent->shuffle.stores[side],
 					   runner->task.ranges[side]);
 	while ((batch = store_read(bench->readers[side])) != NULL)
@@ -105,8 +106,9 @@ reshuffle(Runner *runner)
 	Workbench *bench = runner->bench;
 	StoreRange build = runner->task.ranges[BUILD];
 	int depth = runner->level->shuffle.depth + 1;
-	int npartitions =
-		shuffle_partitions_for(bench->prober->table, range_extent(build), &bench->budget);
+	int npartitions = shuffle_partitions_for(
+		bench->prober->table, range_extent(runner->level->shuffle.stores[BUILD], build),
+		&bench->budget);
 	MemoryContext previous;
 	TaskCutter cutter;
 	Level *level;

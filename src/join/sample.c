@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include "batch/block.h"
 #include "join/state.h"
 
 #define MIN_STEPS 8
@@ -19,12 +18,10 @@
 /* An input that did not fit, and whose end nobody saw, is taken to be this many times that. */
 #define OVERFLOW_GUESS 3
 
-static const ColumnType hash_type = {sizeof(uint64), true};
-
 static bool
 wants_warm_keys(const JoinRun *join)
 {
-	return join->shared->overflowed && join->bench.spec->hot_keys == NIL &&
+	return join->overflowed && join->bench.spec->hot_keys == NIL &&
 		   (join->strategy == STRATEGY_AUTO || join->strategy == STRATEGY_ISOLATE);
 }
 
@@ -45,7 +42,9 @@ count_steps(const JoinRun *join, JoinSide side)
 static Store *
 attach_hashes(JoinRun *join, JoinSide side)
 {
-	return store_attach(join->bench.team, join->shared->samples[side].hashes, &hash_type, 1,
+	static const ColumnType hash_type = {sizeof(uint64), true};
+
+	return store_attach(join->bench.team, join->shared->samples[side].hashes, &hash_type,
 						join->bench.budget.small_buffer);
 }
 
@@ -55,7 +54,6 @@ record_batch(JoinRun *join, JoinSide side, Store *store, const Batch *batch, dou
 	const JoinSpec *spec = join->bench.spec;
 	KeyHasher *hasher = join->bench.hashers[side];
 	SharedSample *sample = &join->shared->samples[side];
-	Vector hashes = {(const Datum *) hasher->hashes, NULL};
 	RowIndex rows[BATCH_ROWS];
 	int nrows = key_select_not_null(batch->columns, spec->nkeys, batch->nrows, rows);
 	Size value_bytes = 0;
@@ -63,9 +61,13 @@ record_batch(JoinRun *join, JoinSide side, Store *store, const Batch *batch, dou
 	if (nrows > 0)
 	{
 		key_hash(hasher, batch->columns, batch->nrows);
-		store_append(store, &hashes, rows, nrows, NULL);
-		for (int i = 0; i < batch->ncolumns; i++)
-			value_bytes += values_size(batch->columns[i], spec->inputs[side].types[i], rows, nrows);
+		store_append(store, &(Vector){(const Datum *) key_row_hashes(hasher)}, rows, nrows, NULL);
+		for (int i = 0; side == BUILD && i < batch->ncolumns; i++)
+		{
+			if (store_summary(join->staged, i)->has_copies)
+				value_bytes +=
+					values_size(batch->columns[i], spec->inputs[side].types[i], rows, nrows);
+		}
 	}
 	team_lock(join->bench.team);
 	sample->nrows += nrows;
@@ -86,8 +88,9 @@ next_first_rows(JoinRun *join, JoinSide side)
 	if (batch == NULL)
 		return NULL;
 	if (join->sampled == NULL)
-		join->sampled = attach_input_store(join, PROBE, store_allocate(bench->team, 1),
-										   bench->budget.small_buffer);
+		join->sampled =
+			attach_input_store(join, PROBE, input_store_allocate(bench, PROBE, bench->team, 1),
+							   bench->budget.small_buffer);
 	store_append(join->sampled, batch->columns, all_rows, batch->nrows, NULL);
 	return batch;
 }
@@ -138,12 +141,11 @@ sample_inputs(JoinRun *join)
 static double
 estimate_rows(const JoinRun *join, JoinSide side)
 {
-	const JoinShared *shared = join->shared;
-	const SharedSample *sample = &shared->samples[side];
-	double staged = (double) shared->staged_extent.nrows;
+	const SharedSample *sample = &join->shared->samples[side];
+	double staged = (double) store_totals(join->staged).nrows;
 	double least = side == BUILD ? staged : (double) sample->nrows;
 
-	if (side == BUILD && !shared->overflowed)
+	if (side == BUILD && !join->overflowed)
 		return staged;
 	if (sample->share > 0)
 		return Max((double) sample->nrows / sample->share, least);
@@ -159,11 +161,12 @@ sample_choose_hot_keys(JoinRun *join)
 	Sample samples[2] = {{attach_hashes(join, PROBE), estimate_rows(join, PROBE)},
 						 {attach_hashes(join, BUILD), estimate_rows(join, BUILD)}};
 	double rows = samples[BUILD].input_rows;
-	double value_bytes =
-		(double) (shared->samples[BUILD].value_bytes + shared->staged_extent.value_bytes) /
-		(double) (shared->samples[BUILD].nrows + shared->staged_extent.nrows + 1);
-	TableExtent typical = {100000, (int64) (100000 * value_bytes)};
-	double row_size = (double) table_size(bench->prober->table, typical) / (double) typical.nrows;
+	StoreRange staged = store_totals(join->staged);
+	double value_bytes = (double) (shared->samples[BUILD].value_bytes + staged.value_bytes) /
+						 (double) (shared->samples[BUILD].nrows + staged.nrows + 1);
+	TableExtent typical = {join->staged, 100000, (int64) (100000 * value_bytes)};
+	double row_size =
+		(double) table_hashed_size(bench->prober->table, typical) / (double) typical.nrows;
 	HotKeyLimits limits = {.partition_rows = (double) bench->budget.task_table / row_size / 2};
 
 	if (wants_warm_keys(join))
@@ -174,5 +177,5 @@ sample_choose_hot_keys(JoinRun *join)
 	for (int i = 0; i < shared->hot_keys.nhot; i++)
 		rows -= shared->hot_keys.hot[i].rows[BUILD];
 	rows = Min(Max(rows, 1), 1e12);
-	return (TableExtent){(int64) rows, (int64) (rows * value_bytes)};
+	return (TableExtent){join->staged, (int64) rows, (int64) (rows * value_bytes)};
 }

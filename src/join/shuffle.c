@@ -18,7 +18,7 @@
 int
 shuffle_partitions_for(const JoinTable *table, TableExtent extent, const JoinBudget *budget)
 {
-	double size = (double) table_size(table, extent);
+	double size = (double) table_hashed_size(table, extent);
 	double needed = size / (0.7 * (double) budget->task_table) + 1;
 	double wanted = Min(size / CACHED_TABLE_SIZE, (double) budget->buffer / GOOD_BUFFER_SHARE);
 	double most = Min((double) budget->buffer / LEAST_BUFFER_SHARE, MAX_PARTITIONS);
@@ -27,9 +27,9 @@ shuffle_partitions_for(const JoinTable *table, TableExtent extent, const JoinBud
 }
 
 void
-shuffle_route(const Shuffle *shuffle, const KeyHasher *hasher, uint16 *restrict partitions)
+shuffle_route(const Shuffle *shuffle, KeyHasher *hasher, uint16 *restrict partitions)
 {
-	const uint64 *hashes = hasher->hashes;
+	const uint64 *hashes = key_row_hashes(hasher);
 	int nrows = hasher->nrows;
 	uint32 ncold = shuffle->ncold;
 	uint32 nhot = shuffle->nhot;

@@ -24,7 +24,7 @@ extern int shuffle_partitions_for(const JoinTable *table, TableExtent extent,
 								  const JoinBudget *budget);
 
 /* Find the partition of every row of the hasher's batch. */
-extern void shuffle_route(const Shuffle *shuffle, const KeyHasher *hasher, uint16 *partitions);
+extern void shuffle_route(const Shuffle *shuffle, KeyHasher *hasher, uint16 *partitions);
 
 /* Hash a batch and append the selected rows, none of whose keys is NULL. */
 extern void shuffle_rows(const Shuffle *shuffle, JoinSide side, KeyHasher *hasher,

@@ -41,8 +41,7 @@ typedef struct JoinShared
 
 	/* Loading */
 	TeamRef staged;
-	TableExtent staged_extent;
-	bool overflowed;
+	bool stopped_early; /* so not all build rows are staged */
 
 	/* Sampling */
 	SharedSample samples[2];
@@ -82,7 +81,8 @@ struct JoinRun
 	/* Set by the silent phases */
 	JoinStrategy strategy; /* broadcast only if that is what runs */
 	Store *staged;
-	Store *sampled; /* probe rows that were consumed to sample them; may be NULL */
+	bool overflowed; /* are there more build rows than one table holds? */
+	Store *sampled;	 /* probe rows that were consumed to sample them; may be NULL */
 	int64 null_build_rows;
 	Shuffle shuffle;
 	bool *is_settled; /* by partition: resident, or without build rows */
@@ -121,16 +121,24 @@ extern JoinStrategy strategy_that_ran(const JoinRun *join, const TaskCutter *cut
 static inline Store *
 attach_input_store(JoinRun *join, JoinSide side, TeamRef ref, Size buffer_size)
 {
-	const JoinInputSpec *input = &join->bench.spec->inputs[side];
+	return store_attach(join->bench.team, ref, join->bench.spec->inputs[side].types, buffer_size);
+}
 
-	return store_attach(join->bench.team, ref, input->types, input->ncolumns, buffer_size);
+/* They repay their set-up only over several batches.  A table copies its keys regardless. */
+static inline void
+allow_dictionaries(const JoinRun *join, JoinSide side, Store *store)
+{
+	const JoinSpec *spec = join->bench.spec;
+
+	if (spec->inputs[side].estimated_rows >= 4 * BATCH_ROWS)
+		store_allow_dictionaries(store, side == BUILD ? spec->nkeys : 0);
 }
 
 /* Does no probe row matter, since there is no build row for it to match? */
 static inline bool
 probe_side_is_moot(const JoinRun *join)
 {
-	return join->shared->staged_extent.nrows == 0 &&
+	return store_totals(join->staged).nrows == 0 &&
 		   (join->bench.spec->outputs & OUTPUT_UNMATCHED_PROBE) == 0;
 }
 

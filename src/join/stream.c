@@ -98,6 +98,8 @@ shuffle_cold_rows(JoinRun *join, const Batch *batch)
 	int nrows = select_cold_rows(prober, batch, spec->nkeys, rows);
 	int nshuffled = 0;
 
+	if (nrows > 0 && !table_is_hashed(prober->table))
+		key_hash(prober->hasher, batch->columns, batch->nrows);
 	nrows = filter_hashed_rows(&join->filter, rows, nrows);
 	if (nrows == 0)
 		return;

@@ -6,6 +6,9 @@
  * hot key costs no more to find than any other.  Loading numbers the keys and
  * stores the rows as they come, which is all it takes if the keys are unique.
  * Otherwise a second pass puts each row in its key's range.
+ *
+ * Keys are numbered by a hash table or, if they are integers that lie close
+ * enough together, by their ranks.
  */
 #include "postgres.h"
 
@@ -14,10 +17,10 @@
 
 #include "join/table.h"
 
-/* An array by key value is used if it is this small, or no larger than a hash table. */
-#define SMALL_SPAN 65536
+/* Ranks this small are used even where a hash table would be smaller, within a ratio. */
+#define SMALL_RANKS_SIZE 16384
+#define SMALL_RANKS_PER_ROW 256
 
-#define NULL_FLAG_SIZE sizeof(bool)
 #define GROUPING_ROW_SIZE (2 * sizeof(uint32)) /* a row's key, and a key's first row */
 
 JoinTable *
@@ -28,80 +31,100 @@ table_create(const JoinSpec *spec, const Bitmapset *columns, KeyHasher *hasher, 
 
 	table->spec = spec;
 	table->context = CurrentMemoryContext;
+	table->extra_row_size = extra_row_size;
+	table->value_copies = 1;
+	table->counts_rows = spec->condition != NIL || (spec->outputs & ~OUTPUT_PROBE_ROWS) != 0;
 	table->hasher = hasher;
 	table->keys = keyset_create(hasher, false);
+	table->key_reader = store_reader_create(1);
 	table->columns = palloc0(sizeof(TableColumn) * input->ncolumns);
-	table->row_size = GROUPING_ROW_SIZE + extra_row_size;
-	table->value_copies = 1;
 	for (int i = 0; i < input->ncolumns; i++)
 	{
-		ColumnType type = input->types[i];
-
-		if (!bms_is_member(joined_column(spec, i), columns))
-			continue;
-		table->columns[i].width = type.byval ? type.length : (int) sizeof(Datum);
-		table->row_size += table->columns[i].width + NULL_FLAG_SIZE;
-		if (i < spec->nkeys && !type.byval)
+		table->columns[i].type = input->types[i];
+		table->columns[i].is_read =
+			table->counts_rows && bms_is_member(joined_column(spec, i), columns);
+		if (table->columns[i].is_read && i < spec->nkeys && !input->types[i].byval)
 			table->value_copies = 2;
 	}
 	arena_init(&table->values);
 	return table;
 }
 
-void
-table_extend_span(const JoinTable *table, TableExtent *extent, const Vector *keys,
-				  const RowIndex *rows, int nrows)
+/* The span of the keys if they are to be ranked, and otherwise 0. */
+static uint64
+ranked_span(const JoinTable *table, TableExtent extent)
 {
-	int64 min = extent->has_span ? extent->min_key : PG_INT64_MAX;
-	int64 max = extent->has_span ? extent->max_key : PG_INT64_MIN;
+	const ColumnSummary *keys;
+	uint64 span;
+	Size limit = Max(keyset_size_for(table->keys, extent.nrows),
+					 Min(SMALL_RANKS_SIZE, SMALL_RANKS_PER_ROW * (Size) extent.nrows));
 
-	if (nrows == 0 || table->spec->nkeys != 1 || table->hasher->columns[0].kind != KEY_INTEGER)
-		return;
-	for (int i = 0; i < nrows; i++)
-	{
-		int64 key = (int64) keys[0].values[rows[i]];
-
-		min = Min(min, key);
-		max = Max(max, key);
-	}
-	extent->has_span = true;
-	extent->min_key = min;
-	extent->max_key = max;
+	if (table->spec->nkeys != 1 || table->hasher->columns[0].kind != KEY_INTEGER ||
+		extent.nrows == 0)
+		return 0;
+	keys = store_summary(extent.store, 0);
+	span = (uint64) keys->max - (uint64) keys->min + 1;
+	return ranks_size(span) <= limit ? span : 0;
 }
 
-/* The entries of an array by key value, or 0 if the keys are to be hashed. */
-static uint64
-dense_size(const JoinTable *table, TableExtent extent)
+static Size
+keys_size(const JoinTable *table, TableExtent extent, uint64 span)
 {
-	uint64 span = (uint64) extent.max_key - (uint64) extent.min_key;
-	uint64 limit = keyset_size_for(table->keys, extent.nrows) / sizeof(uint32);
+	return span > 0 ? ranks_size(span) : keyset_size_for(table->keys, extent.nrows);
+}
 
-	return extent.has_span && span < Max(limit, Min(SMALL_SPAN, 64 * (uint64) extent.nrows))
-			   ? span + 1
-			   : 0;
+/* Only ranks tell before the rows are stored that the keys are unique. */
+static bool
+may_group_rows(const JoinTable *table, TableExtent extent, uint64 span)
+{
+	return table->counts_rows && (span == 0 || !extent.has_unique_keys);
+}
+
+static Size
+arrays_size(const JoinTable *table, TableExtent extent, uint64 span)
+{
+	Size size = may_group_rows(table, extent, span) ? GROUPING_ROW_SIZE * (extent.nrows + 2) : 0;
+
+	for (int i = 0; i < table->spec->inputs[BUILD].ncolumns; i++)
+	{
+		if (table->columns[i].is_read)
+			size += table_column_size(store_summary(extent.store, i), extent.nrows);
+	}
+	return size;
+}
+
+/* A row counts for a byte at least, since every participant has to read it. */
+static Size
+total_size(const JoinTable *table, TableExtent extent, uint64 span)
+{
+	if (extent.nrows >= KEYSET_MAX_KEYS / 2)
+		return SIZE_MAX / 2;
+	return keys_size(table, extent, span) +
+		   Max(arrays_size(table, extent, span), (Size) extent.nrows) +
+		   extent.nrows * table->extra_row_size + extent.value_bytes * table->value_copies;
 }
 
 Size
 table_size(const JoinTable *table, TableExtent extent)
 {
-	uint64 ndense;
+	return total_size(table, extent, ranked_span(table, extent));
+}
 
-	if (extent.nrows >= KEYSET_MAX_KEYS / 2)
-		return SIZE_MAX / 2;
-	ndense = dense_size(table, extent);
-	return (ndense > 0 ? ndense * sizeof(uint32) : keyset_size_for(table->keys, extent.nrows)) +
-		   extent.nrows * table->row_size + extent.value_bytes * table->value_copies;
+Size
+table_hashed_size(const JoinTable *table, TableExtent extent)
+{
+	return total_size(table, extent, 0);
 }
 
 StoreRange
 table_split(const JoinTable *table, Store *store, StoreRange *rest, Size limit)
 {
 	double bytes_per_row = (double) rest->value_bytes / (double) rest->nrows;
-	TableExtent extent = range_extent(*rest);
+	TableExtent extent = range_extent(store, *rest);
 	Size for_values;
 
 	if (table_size(table, extent) <= limit)
-		return store_split(store, rest, rest->nrows, 0, SIZE_MAX);
+		return store_split(store, rest, rest->nrows, SIZE_MAX);
 
 	/* Find a number of average rows that fits; then the real ones may end the range sooner. */
 	while (table_size(table, extent) > limit && extent.nrows > 1)
@@ -111,7 +134,7 @@ table_split(const JoinTable *table, Store *store, StoreRange *rest, Size limit)
 	}
 	extent.value_bytes = 0;
 	for_values = limit - Min(table_size(table, extent), limit);
-	return store_split(store, rest, extent.nrows, 0, for_values / table->value_copies);
+	return store_split(store, rest, extent.nrows, for_values / table->value_copies);
 }
 
 static void
@@ -128,130 +151,80 @@ table_release(JoinTable *table)
 {
 	free_space(table);
 	keyset_release(table->keys);
+	ranks_release(&table->ranks);
 	arena_free(&table->values);
-	table->retained = (TableExtent){0};
+	table->is_ranked_ahead = false;
+	table->most_value_bytes = 0;
 	table->nrows = table->nkeys = 0;
 }
 
-static void *
-take_space(char **next, Size size)
+static void
+rank_keys(JoinTable *table, const StoreRange *ranges, int nranges, TableExtent extent, uint64 span)
 {
-	*next += MAXALIGN(size);
-	return *next - MAXALIGN(size);
+	Batch *batch;
+
+	ranks_begin(&table->ranks, table->context, store_summary(extent.store, 0)->min, span);
+	for (int i = 0; i < nranges; i++)
+	{
+		store_reader_start(table->key_reader, extent.store, ranges[i]);
+		while ((batch = store_read(table->key_reader)) != NULL)
+			ranks_add(&table->ranks, batch->columns[0].values, batch->nrows);
+	}
+	ranks_finish(&table->ranks);
 }
 
-/* Make room for an extent.  Returns the arrays that GROUPING_ROW_SIZE stands for. */
-static uint32 *
-lay_out(JoinTable *table, TableExtent extent, Size limit)
+bool
+table_may_hold(JoinTable *table, StoreRange range, TableExtent *extent, Size limit)
 {
-	int ncolumns = table->spec->inputs[BUILD].ncolumns;
-	TableExtent retained = {Max(table->retained.nrows, extent.nrows),
-							Max(table->retained.value_bytes, extent.value_bytes)};
-	Size nslots = extent.nrows + 2;
-	Size size = MAXALIGN(GROUPING_ROW_SIZE * nslots);
+	TableExtent if_unique = *extent;
+
+	if_unique.has_unique_keys = true;
+	if (table_size(table, *extent) <= limit)
+		return true;
+	if (table_size(table, if_unique) > limit)
+		return false;
+	rank_keys(table, &range, 1, *extent, ranked_span(table, *extent));
+	table->is_ranked_ahead = extent->has_unique_keys = table->ranks.count == extent->nrows;
+	if (!extent->has_unique_keys)
+		table_release(table);
+	return extent->has_unique_keys;
+}
+
+/* What the table would take with these rows, if it kept the memory of earlier loads. */
+static Size
+size_with_leftovers(const JoinTable *table, TableExtent extent, uint64 span)
+{
+	Size hashed =
+		keyset_size_for(table->keys, Max(table->keys->capacity, span > 0 ? 0 : extent.nrows));
+
+	return hashed + ranks_size(span) + Max(arrays_size(table, extent, span), table->space_size) +
+		   extent.nrows * table->extra_row_size +
+		   Max(table->most_value_bytes, extent.value_bytes) * table->value_copies;
+}
+
+/* Make room for an extent.  Returns the arrays that GROUPING_ROW_SIZE stands for, if any. */
+static uint32 *
+lay_out(JoinTable *table, TableExtent extent, uint64 span)
+{
+	Size size = arrays_size(table, extent, span);
 	char *next;
 
-	if (table_size(table, retained) > limit)
-	{
-		table_release(table);
-		retained = extent;
-	}
-	table->retained = retained;
-	table->dense_size = dense_size(table, extent);
-	table->dense_min = extent.min_key;
-	size += MAXALIGN(sizeof(uint32) * (table->dense_size + 1));
-	for (int i = 0; i < ncolumns; i++)
-	{
-		if (table->columns[i].width > 0)
-			size += MAXALIGN(table->columns[i].width * nslots) + MAXALIGN(NULL_FLAG_SIZE * nslots);
-	}
 	if (size > table->space_size)
 	{
 		free_space(table);
 		table->space = MemoryContextAllocHuge(table->context, size);
 		table->space_size = size;
 	}
-
 	next = table->space;
-	for (TableColumn *column = table->columns; column < table->columns + ncolumns; column++)
+	for (int i = 0; i < table->spec->inputs[BUILD].ncolumns; i++)
 	{
-		if (column->width == 0)
-			continue;
-		column->data = take_space(&next, column->width * nslots);
-		column->nulls = take_space(&next, NULL_FLAG_SIZE * nslots);
-		column->has_nulls = false;
+		if (table->columns[i].is_read)
+			next = table_column_place(&table->columns[i], store_summary(extent.store, i),
+									  store_dictionary(extent.store, i), extent.nrows, next);
 	}
-	table->dense_keys = NULL;
-	if (table->dense_size > 0)
-	{
-		/* One more entry stays 0, for keys outside the span. */
-		table->dense_keys = take_space(&next, sizeof(uint32) * (table->dense_size + 1));
-		zero_interruptibly(table->dense_keys, sizeof(uint32) * (table->dense_size + 1));
-	}
-	else
-		keyset_reset(table->keys, extent.nrows);
-	return (uint32 *) next;
-}
-
-static void
-insert_keys(JoinTable *table, const Batch *batch, uint32 *ids)
-{
-	uint32 *dense_keys = table->dense_keys;
-	uint32 nkeys = table->nkeys;
-
-	if (dense_keys == NULL)
-	{
-		key_hash(table->hasher, batch->columns, batch->nrows);
-		keyset_insert(table->keys, table->hasher, ids);
-		table->nkeys = table->keys->nkeys;
-		return;
-	}
-	for (int i = 0; i < batch->nrows; i++)
-	{
-		uint32 *id = &dense_keys[batch->columns[0].values[i] - table->dense_min];
-
-		nkeys += *id == 0;
-		ids[i] = *id = *id != 0 ? *id : nkeys;
-	}
-	table->nkeys = nkeys;
-}
-
-static pg_attribute_always_inline void
-scatter_values(char *data, Size width, const Datum *values, const uint32 *rows, int nrows)
-{
-	for (int i = 0; i < nrows; i++)
-		memcpy(data + rows[i] * width, &values[i], width);
-}
-
-static void
-store_column(JoinTable *table, TableColumn *column, ColumnType type, Vector vector,
-			 const uint32 *rows, int nrows)
-{
-	if (vector.nulls != NULL)
-	{
-		if (!column->has_nulls)
-			memset(column->nulls, false, table->nrows + 1);
-		column->has_nulls = true;
-		for (int i = 0; i < nrows; i++)
-			column->nulls[rows[i]] = vector.nulls[i];
-	}
-	if (!type.byval)
-	{
-		for (int i = 0; i < nrows; i++)
-		{
-			if (!vector_is_null(vector, i))
-				((Datum *) column->data)[rows[i]] =
-					arena_copy(&table->values, vector.values[i], type.length);
-		}
-	}
-	else if (column->width == 8)
-		scatter_values(column->data, 8, vector.values, rows, nrows);
-	else if (column->width == 4)
-		scatter_values(column->data, 4, vector.values, rows, nrows);
-	else if (column->width == 2)
-		scatter_values(column->data, 2, vector.values, rows, nrows);
-	else
-		scatter_values(column->data, 1, vector.values, rows, nrows);
+	table->most_value_bytes = Max(table->most_value_bytes, extent.value_bytes);
+	arena_reset(&table->values);
+	return may_group_rows(table, extent, span) ? (uint32 *) next : NULL;
 }
 
 static void
@@ -259,10 +232,53 @@ store_rows(JoinTable *table, const Batch *batch, const uint32 *rows)
 {
 	for (int i = 0; i < batch->ncolumns; i++)
 	{
-		if (table->columns[i].width > 0)
-			store_column(table, &table->columns[i], table->spec->inputs[BUILD].types[i],
-						 batch->columns[i], rows, batch->nrows);
+		if (table->columns[i].is_read)
+			table_column_scatter(&table->columns[i], batch->columns[i], rows, batch->nrows,
+								 &table->values);
 	}
+}
+
+static bool
+has_columns(const JoinTable *table)
+{
+	for (int i = 0; i < table->spec->inputs[BUILD].ncolumns; i++)
+	{
+		if (table->columns[i].is_read)
+			return true;
+	}
+	return false;
+}
+
+/* Note each row's key in "row_keys", if given, and store the rows while the keys are unique. */
+static void
+number_keys(JoinTable *table, StoreReader *reader, Store *store, const StoreRange *ranges,
+			int nranges, uint32 *row_keys)
+{
+	uint32 nrows = 0;
+	Batch *batch;
+
+	for (int i = 0; i < nranges; i++)
+	{
+		store_reader_start(reader, store, ranges[i]);
+		while ((batch = store_read(reader)) != NULL)
+		{
+			uint32 room[BATCH_ROWS];
+			uint32 *ids = row_keys != NULL ? row_keys + nrows : room;
+
+			nrows += batch->nrows;
+			if (table_is_hashed(table))
+			{
+				key_hash(table->hasher, batch->columns, batch->nrows);
+				keyset_insert(table->keys, table->hasher, ids);
+				table->nkeys = table->keys->nkeys;
+			}
+			else
+				ranks_find(&table->ranks, batch->columns[0].values, batch->nrows, ids);
+			if (table->nkeys == (table_is_hashed(table) ? nrows : table->nrows))
+				store_rows(table, batch, ids);
+		}
+	}
+	Assert(nrows == table->nrows);
 }
 
 /* Leaves each key's first row in the next key's entry, which placing its rows advances. */
@@ -292,7 +308,6 @@ static void
 group_rows(JoinTable *table, StoreReader *reader, Store *store, const StoreRange *ranges,
 		   int nranges, uint32 *row_keys)
 {
-	bool has_columns = false;
 	uint32 *rows = row_keys;
 	Batch *batch;
 
@@ -305,12 +320,7 @@ group_rows(JoinTable *table, StoreReader *reader, Store *store, const StoreRange
 	}
 
 	arena_reset(&table->values);
-	for (int i = 0; i < table->spec->inputs[BUILD].ncolumns; i++)
-	{
-		has_columns |= table->columns[i].width > 0;
-		table->columns[i].has_nulls = false;
-	}
-	for (int i = 0; i < nranges && has_columns; i++)
+	for (int i = 0; i < nranges && has_columns(table); i++)
 	{
 		store_reader_start(reader, store, ranges[i]);
 		for (; (batch = store_read(reader)) != NULL; rows += batch->nrows)
@@ -319,50 +329,43 @@ group_rows(JoinTable *table, StoreReader *reader, Store *store, const StoreRange
 }
 
 void
-table_load(JoinTable *table, StoreReader *reader, Store *store, const StoreRange *ranges,
-		   int nranges, TableExtent extent, Size limit)
+table_load(JoinTable *table, StoreReader *reader, const StoreRange *ranges, int nranges,
+		   TableExtent extent, Size limit)
 {
-	uint32 *row_keys = lay_out(table, extent, limit);
-	uint32 nrows = 0;
-	Batch *batch;
+	uint64 span = ranked_span(table, extent);
+	uint32 *row_keys;
 
-	arena_reset(&table->values);
+	if (!table->is_ranked_ahead && size_with_leftovers(table, extent, span) > limit)
+		table_release(table);
+	if (span == 0)
+	{
+		ranks_release(&table->ranks);
+		keyset_reset(table->keys, extent.nrows);
+	}
+	else if (!table->is_ranked_ahead)
+		rank_keys(table, ranges, nranges, extent, span);
+	table->is_ranked_ahead = false;
 	table->nloads++;
 	table->nrows = extent.nrows;
-	table->nkeys = 0;
+	table->nkeys = table->ranks.count;
 	table->first_rows = NULL;
-	for (int i = 0; i < nranges; i++)
-	{
-		store_reader_start(reader, store, ranges[i]);
-		while ((batch = store_read(reader)) != NULL)
-		{
-			uint32 *ids = row_keys + nrows;
 
-			insert_keys(table, batch, ids);
-			nrows += batch->nrows;
-			if (table->nkeys == nrows)
-				store_rows(table, batch, ids);
-		}
-	}
-	Assert(nrows == table->nrows);
-	if (table->nkeys < nrows)
-		group_rows(table, reader, store, ranges, nranges, row_keys);
+	extent.has_unique_keys = table->nkeys == table->nrows;
+	row_keys = lay_out(table, extent, span);
+	if (span == 0 || row_keys != NULL || has_columns(table))
+		number_keys(table, reader, extent.store, ranges, nranges, row_keys);
+	if (row_keys == NULL)
+		table->nrows = table->nkeys;
+	else if (table->nkeys < table->nrows)
+		group_rows(table, reader, extent.store, ranges, nranges, row_keys);
 }
 
 void
 table_find(const JoinTable *table, KeyHasher *hasher, const Vector *keys, int nrows,
 		   uint32 *restrict ids)
 {
-	if (table->dense_keys != NULL)
-	{
-		const Datum *values = keys[0].values;
-		const uint32 *dense_keys = table->dense_keys;
-		uint64 min = table->dense_min;
-		uint64 size = table->dense_size;
-
-		for (int i = 0; i < nrows; i++)
-			ids[i] = dense_keys[Min(values[i] - min, size)];
-	}
+	if (!table_is_hashed(table))
+		ranks_find(&table->ranks, keys[0].values, nrows, ids);
 	else
 	{
 		key_hash(hasher, keys, nrows);
@@ -378,37 +381,4 @@ table_find(const JoinTable *table, KeyHasher *hasher, const Vector *keys, int nr
 		for (int i = 0; nulls != NULL && i < nrows; i++)
 			ids[i] &= nulls[i] - 1U;
 	}
-}
-
-static pg_attribute_always_inline void
-gather_values(const char *data, int width, const uint32 *rows, int nrows, Datum *restrict values)
-{
-	for (int i = 0; i < nrows; i++)
-	{
-		Datum value = 0;
-
-		memcpy(&value, data + (Size) rows[i] * width, width);
-		values[i] = datum_sign_extend(value, width);
-	}
-}
-
-Vector
-table_gather(const JoinTable *table, int column, const uint32 *rows, int nrows, VectorBuffer *into)
-{
-	const TableColumn *from = &table->columns[column];
-	const bool *nulls = from->nulls;
-
-	if (from->width == 8)
-		gather_values(from->data, 8, rows, nrows, into->values);
-	else if (from->width == 4)
-		gather_values(from->data, 4, rows, nrows, into->values);
-	else if (from->width == 2)
-		gather_values(from->data, 2, rows, nrows, into->values);
-	else
-		gather_values(from->data, 1, rows, nrows, into->values);
-	if (!from->has_nulls)
-		return (Vector){into->values, NULL};
-	for (int i = 0; i < nrows; i++)
-		into->nulls[i] = nulls[rows[i]];
-	return (Vector){into->values, into->nulls};
 }

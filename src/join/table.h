@@ -11,26 +11,17 @@
 
 #include "batch/keyset.h"
 #include "batch/store.h"
+#include "join/ranks.h"
 #include "join/spec.h"
-
-typedef struct TableColumn
-{
-	int width; /* bytes per row in "data"; 0 if nothing reads the column */
-	char *data;
-	bool *nulls;
-	bool has_nulls; /* otherwise "nulls" means nothing */
-} TableColumn;
+#include "join/table_column.h"
 
 /* How much there is of some build rows. */
 typedef struct TableExtent
 {
+	Store *store; /* whose summaries are true of them */
 	int64 nrows;
 	int64 value_bytes;
-
-	/* Of a single integer key; when the span is narrow, the key indexes an array. */
-	bool has_span;
-	int64 min_key;
-	int64 max_key;
+	bool has_unique_keys; /* false if that is not known */
 } TableExtent;
 
 typedef struct JoinTable
@@ -43,52 +34,68 @@ typedef struct JoinTable
 	/* Private to table.c */
 	const JoinSpec *spec;
 	MemoryContext context;
-	Size row_size;	  /* of the arrays, including those that callers keep by row */
+	Size extra_row_size;
 	int value_copies; /* 2 if a by-reference key is kept as a column too */
+	bool counts_rows; /* otherwise all that matters is whether a key is there */
 	KeyHasher *hasher;
 	KeySet *keys;
-	uint32 *dense_keys; /* by key value - dense_min; replaces "keys" */
-	int64 dense_min;
-	uint64 dense_size;
+	Ranks ranks;		  /* replaces "keys" if its span is not 0 */
+	bool is_ranked_ahead; /* for the next load */
+	StoreReader *key_reader;
 	TableColumn *columns;
 	Arena values;
 	char *space; /* the arrays, kept from one load to the next */
 	Size space_size;
-	TableExtent retained; /* the most that memory is being kept for */
+	int64 most_value_bytes; /* that the arena has kept room for */
 } JoinTable;
 
-/* "columns" are those of the joined row that will be read.  The hasher is KEY_FOR_BUILD. */
+/*
+ * "columns" are those of the joined row that will be read.  The hasher is
+ * KEY_FOR_BUILD.  Callers keep "extra_row_size" bytes of their own for each row.
+ */
 extern JoinTable *table_create(const JoinSpec *spec, const Bitmapset *columns, KeyHasher *hasher,
 							   Size extra_row_size);
 
-/* Widen an extent's span to some rows, none of whose keys is NULL. */
-extern void table_extend_span(const JoinTable *table, TableExtent *extent, const Vector *keys,
-							  const RowIndex *rows, int nrows);
-
 /* An upper bound on the memory for these rows. */
 extern Size table_size(const JoinTable *table, TableExtent extent);
+
+/* The same as if the keys were hashed, which is in proportion to the rows. */
+extern Size table_hashed_size(const JoinTable *table, TableExtent extent);
+
+/* Does a range fit in "limit"?  If that depends on unique keys, this looks, and tells "extent". */
+extern bool table_may_hold(JoinTable *table, StoreRange range, TableExtent *extent, Size limit);
 
 /* Take as many rows off the front of a range as fit in "limit". */
 extern StoreRange table_split(const JoinTable *table, Store *store, StoreRange *rest, Size limit);
 
 /* "extent" is that of the ranges.  Memory kept from earlier loads stays within "limit". */
-extern void table_load(JoinTable *table, StoreReader *reader, Store *store,
-					   const StoreRange *ranges, int nranges, TableExtent extent, Size limit);
+extern void table_load(JoinTable *table, StoreReader *reader, const StoreRange *ranges, int nranges,
+					   TableExtent extent, Size limit);
 extern void table_release(JoinTable *table);
 
-/* Find each probe row's key id, or 0.  If the extent had no span, this hashes the batch. */
+/* Find each probe row's key id, or 0. */
 extern void table_find(const JoinTable *table, KeyHasher *hasher, const Vector *keys, int nrows,
 					   uint32 *ids);
 
-static inline TableExtent
-range_extent(StoreRange range)
+/* Does table_find leave the batch's hashes in the hasher? */
+static inline bool
+table_is_hashed(const JoinTable *table)
 {
-	return (TableExtent){.nrows = range.nrows, .value_bytes = range.value_bytes};
+	return table->ranks.span == 0;
+}
+
+static inline TableExtent
+range_extent(Store *store, StoreRange range)
+{
+	return (TableExtent){store, range.nrows, range.value_bytes};
 }
 
 /* Fetch a column of the build input for the given rows. */
-extern Vector table_gather(const JoinTable *table, int column, const uint32 *rows, int nrows,
-						   VectorBuffer *into);
+static inline Vector
+table_gather(const JoinTable *table, int column, const uint32 *rows, int nrows, VectorBuffer *into)
+{
+	return table_column_gather(&table->columns[column], rows, nrows, into);
+}
 
 static inline uint32
 table_first_row(const JoinTable *table, uint32 key)

@@ -48,7 +48,8 @@ task_rows(const Task *task, JoinSide side)
 static bool
 fits(const TaskCutter *cutter, StoreRange build)
 {
-	return table_size(cutter->table, range_extent(build)) <= cutter->budget->task_table;
+	return table_size(cutter->table, range_extent(cutter->build_store, build)) <=
+		   cutter->budget->task_table;
 }
 
 static Workload *
@@ -94,7 +95,8 @@ predict_pairs(const TaskCutter *cutter, const Task *task, bool is_hot, const dou
 static bool
 is_worth_reshuffling(const TaskCutter *cutter, const Task *task)
 {
-	double size = (double) table_size(cutter->table, range_extent(task->ranges[BUILD]));
+	double size =
+		(double) table_size(cutter->table, range_extent(cutter->build_store, task->ranges[BUILD]));
 	double extra_passes = ceil(size / (double) cutter->budget->task_table) - 1;
 
 	return task->ranges[BUILD].nrows < cutter->reshuffle_limit &&
@@ -115,6 +117,7 @@ tasks_add_partitions(TaskCutter *cutter, const Shuffle *shuffle, const bool *is_
 			rows[i] = (double) store_range(shuffle->stores[side], i, 1).nrows;
 		usual[side] = median(rows, shuffle->ncold);
 	}
+	cutter->build_store = shuffle->stores[BUILD];
 	cutter->first_hot_partition = shuffle->ncold;
 	for (int i = 0; i < shuffle->npartitions; i++)
 	{
@@ -206,7 +209,7 @@ most_pieces(const TaskCutter *cutter, const Task *task, JoinSide side)
 
 	if (task->kind == TASK_RESHUFFLE)
 		return Min(most, cutter->team->size);
-	if (side == PROBE && !fits(cutter, task->ranges[BUILD]))
+	if (task->kind == TASK_JOIN && side == PROBE && !fits(cutter, task->ranges[BUILD]))
 		return cutter->team->size > 1 ? Min(most, TASKS_PER_PARTICIPANT * cutter->team->size) : 1;
 	return Min(most, MAX_SALT);
 }
@@ -233,7 +236,7 @@ split(TaskCutter *cutter, Workload *workload, Task task, JoinSide side, double w
 
 		*piece = task;
 		piece->ranges[side] = store_split(workload->stores[side], &rest,
-										  (rest.nrows + npieces - 1) / npieces, 0, SIZE_MAX);
+										  (rest.nrows + npieces - 1) / npieces, SIZE_MAX);
 		cutter->tasks = lappend(cutter->tasks, piece);
 	}
 }

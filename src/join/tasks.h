@@ -64,6 +64,7 @@ typedef struct TaskCutter
 
 	/* Private to tasks.c */
 	List *tasks;
+	Store *build_store;
 	int first_hot_partition;
 	Size marks_size;
 } TaskCutter;

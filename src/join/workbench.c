@@ -19,11 +19,11 @@ workbench_init(Workbench *bench, const JoinProgram *program, Team *team, JoinRep
 	{
 		bench->hashers[side] = key_hasher_create(spec->operators, spec->collations,
 												 side == PROBE ? KEY_FOR_PROBE : KEY_FOR_BUILD);
-		bench->readers[side] =
-			store_reader_create(spec->inputs[side].types, spec->inputs[side].ncolumns);
+		bench->readers[side] = store_reader_create(spec->inputs[side].ncolumns);
 	}
 	bench->prober = prober_create(program, bench->hashers);
 	team->block_quota = bench->budget.blocks;
+	team->dictionary_quota = bench->budget.dictionaries;
 }
 
 void
@@ -37,10 +37,10 @@ workbench_unload(Workbench *bench)
 }
 
 static void
-load(Workbench *bench, Store *store, const StoreRange *ranges, int nranges, TableExtent extent)
+load(Workbench *bench, const StoreRange *ranges, int nranges, TableExtent extent)
 {
 	workbench_unload(bench);
-	table_load(bench->prober->table, bench->readers[BUILD], store, ranges, nranges, extent,
+	table_load(bench->prober->table, bench->readers[BUILD], ranges, nranges, extent,
 			   bench->budget.task_table);
 	probe_enter_table(bench->prober);
 	team_measure_memory(bench->team);
@@ -56,7 +56,7 @@ workbench_load(Workbench *bench, Store *store, StoreRange range, int outputs)
 		loaded->chain == range.chain && loaded->block == range.block &&
 		loaded->skip == range.skip && loaded->nrows == range.nrows)
 		return;
-	load(bench, store, &range, 1, range_extent(range));
+	load(bench, &range, 1, range_extent(store, range));
 	bench->loaded = (Task){.kind = TASK_JOIN, .outputs = outputs, .ranges[BUILD] = range};
 }
 
@@ -67,7 +67,7 @@ workbench_load_resident(Workbench *bench)
 
 	if (bench->is_loaded && bench->loaded.kind == TASK_RESIDENT)
 		return;
-	load(bench, resident->store, resident->ranges, resident->nranges, resident->extent);
+	load(bench, resident->ranges, resident->nranges, resident->extent);
 	bench->loaded.kind = TASK_RESIDENT;
 }
 

@@ -12,7 +12,6 @@
 /* The build rows that every participant holds while the probe side streams. */
 typedef struct ResidentRows
 {
-	Store *store;
 	int nranges;
 	StoreRange ranges[MAX_HOT_KEYS + 1];
 	TableExtent extent;
@@ -45,6 +44,12 @@ extern void workbench_unload(Workbench *bench);
 
 /* Add the loaded table's marks to SharedMarks. */
 extern void workbench_share_marks(Workbench *bench, TeamRef marks);
+
+static inline TeamRef
+input_store_allocate(const Workbench *bench, JoinSide side, Team *team, int npartitions)
+{
+	return store_allocate(team, bench->spec->inputs[side].ncolumns, npartitions);
+}
 
 /* A cutter for the given team, with no work added yet. */
 extern TaskCutter workbench_cutter(const Workbench *bench, Team *team);

@@ -55,15 +55,6 @@ bytes_read(Datum datum, EqualityForm form, Bytes *bytes)
 	return true;
 }
 
-static pg_attribute_always_inline uint64
-bytes_load(const char *data, Size size)
-{
-	uint64 word = 0;
-
-	memcpy(&word, data, size);
-	return word;
-}
-
 /* A run's first and last eight bytes, or as many as it has: all of a run that is not "long". */
 static pg_attribute_always_inline Sketch
 bytes_sketch(Bytes bytes)
@@ -74,12 +65,13 @@ bytes_sketch(Bytes bytes)
 
 	/* Lengths vary from row to row, so the usual ones share one path. */
 	if (size >= 4)
-		return (Sketch){
-			bytes_load(data, 4) | bytes_load(data + inset, 4) << 32,
-			bytes_load(data + size - 4 - inset, 4) | bytes_load(data + size - 4, 4) << 32, size};
+		return (Sketch){load_unsigned(data, 4) | load_unsigned(data + inset, 4) << 32,
+						load_unsigned(data + size - 4 - inset, 4) |
+							load_unsigned(data + size - 4, 4) << 32,
+						size};
 	if (size >= 2)
-		return (Sketch){bytes_load(data, 2), bytes_load(data + size - 2, 2), size};
-	return (Sketch){size == 1 ? bytes_load(data, 1) : 0, 0, size};
+		return (Sketch){load_unsigned(data, 2), load_unsigned(data + size - 2, 2), size};
+	return (Sketch){size == 1 ? load_unsigned(data, 1) : 0, 0, size};
 }
 
 static pg_attribute_always_inline bool
@@ -126,7 +118,7 @@ bytes_are_ascii(Bytes bytes)
 	uint64 bits = sketch.head | sketch.tail;
 
 	for (Size i = 8; i + 8 < bytes.size; i += 8)
-		bits |= bytes_load(bytes.data + i, 8);
+		bits |= load_word(bytes.data + i);
 	return (bits & EVERY_BYTE(0x80)) == 0;
 }
 
@@ -154,10 +146,10 @@ bytes_switch_case(char *to, Bytes from, char first_letter)
 	}
 	for (Size i = 0; i + 8 < from.size; i += 8)
 	{
-		word = word_switch_case(bytes_load(from.data + i, 8), first_letter);
+		word = word_switch_case(load_word(from.data + i), first_letter);
 		memcpy(to + i, &word, 8);
 	}
-	word = word_switch_case(bytes_load(from.data + from.size - 8, 8), first_letter);
+	word = word_switch_case(load_word(from.data + from.size - 8), first_letter);
 	memcpy(to + from.size - 8, &word, 8);
 }
 

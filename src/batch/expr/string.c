@@ -94,8 +94,8 @@ equals_needle(const void *state, Datum a, Datum b, Datum *result)
 	if (unlikely(!VARATT_IS_1B(value) || VARATT_IS_1B_E(value)))
 		return equals(&needle->comparison, a, b, result);
 	value = choices[(uint8) value[0] == needle->header];
-	difference = (bytes_load(value, needle->width) ^ needle->head) |
-				 (bytes_load(value + needle->tail_offset, needle->width) ^ needle->tail);
+	difference = (load_unsigned(value, needle->width) ^ needle->head) |
+				 (load_unsigned(value + needle->tail_offset, needle->width) ^ needle->tail);
 	*result = (difference == 0) == (needle->comparison.variant == IF_EQUAL);
 	return true;
 }
@@ -112,8 +112,8 @@ select_needle(Term *term, const RowIndex *rows, int nrows, RowIndex *passed, Byt
 	SET_VARSIZE_1B(stored, VARHDRSZ_SHORT + scalar.size);
 	memcpy(VARDATA_1B(stored), scalar.data, scalar.size);
 	needle.header = (uint8) stored[0];
-	needle.head = bytes_load(stored, width);
-	needle.tail = bytes_load(stored + needle.tail_offset, width);
+	needle.head = load_unsigned(stored, width);
+	needle.tail = load_unsigned(stored + needle.tail_offset, width);
 	return select_rows(term, rows, nrows, passed, equals_needle, &needle);
 }
 

@@ -90,7 +90,7 @@ join_hash(KeyHasher *hasher, const TupleTableSlot *row)
 		columns[i] = (Vector){&values[i], &row->tts_isnull[i]};
 	}
 	key_hash(hasher, columns, 1);
-	return hasher->hashes[0];
+	return key_row_hashes(hasher)[0];
 }
 
 int
