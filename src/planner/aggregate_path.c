@@ -8,9 +8,12 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "access/htup_details.h"
 #include "catalog/pg_aggregate.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -49,7 +52,8 @@ typedef struct Candidate
 	RelOptInfo *input_rel;
 	RelOptInfo *output_rel;
 	AggregateQuery query;
-	double ngroups;
+	double ngroups;			 /* what costs are based on */
+	double reported_groups; /* what the rest of the plan is to expect */
 } Candidate;
 
 enum
@@ -171,16 +175,15 @@ set_path_costs(const Candidate *candidate, const AggregationSpec *spec, const In
 	int workers = path->parallel_workers;
 	double divisor = workers > 0 ? parallel_divisor(workers) : 1;
 	double groups = candidate->ngroups / divisor;
+	Selectivity kept = clauselist_selectivity(candidate->root, query->having, 0, JOIN_INNER, NULL);
 	QualCost having;
 
 	cost_qual_eval(&having, query->having, candidate->root);
-	path->rows = clamp_row_est(
-		groups * clauselist_selectivity(candidate->root, query->having, 0, JOIN_INNER, NULL));
+	path->rows = clamp_row_est(candidate->reported_groups / divisor * kept);
 	path->startup_cost =
 		input->total_cost + having.startup + query->target->cost.startup +
 		aggregation_cost(candidate, spec, input->rows / (input->is_partial ? divisor : 1), workers);
-	path->total_cost = path->startup_cost + groups * (cpu_tuple_cost / 2 + having.per_tuple) +
-					   path->rows * query->target->cost.per_tuple;
+	path->total_cost = path->startup_cost + groups * (cpu_tuple_cost / 2 + having.per_tuple + kept * query->target->cost.per_tuple);
 }
 
 /*
@@ -263,19 +266,48 @@ add_parallel_paths(const Candidate *candidate, Path *partial)
 	RelOptInfo *rel = candidate->output_rel;
 	CustomPath *copy = makeNode(CustomPath);
 	double rows = clamp_row_est(partial->rows * parallel_divisor(partial->parallel_workers));
+	Path *gather = node_gather_path(candidate->root, partial, clamp_row_est(rows * candidate->ngroups / candidate->reported_groups));
 
 	*copy = *(CustomPath *) partial;
-	node_path_add(node_gather_path(candidate->root, partial, rows));
+	gather->rows = rows;
+	node_path_add(gather);
 	add_partial_path(rel, &copy->path);
 }
 
-static double
-estimate_groups(const Candidate *candidate)
+static bool
+is_known_key(PlannerInfo *root, Node *key)
 {
-	List *keys = list_truncate(list_copy(candidate->query.scan_row), candidate->query.nkeys);
+	VariableStatData statistics;
+	bool is_known;
 
-	return estimate_num_groups(candidate->root, keys,
-							   candidate->input_rel->cheapest_total_path->rows, NULL, NULL);
+	examine_variable(root, key, 0, &statistics);
+	is_known = IsA(strip_implicit_coercions(key), Var) || statistics.statsTuple != NULL || statistics.isunique;
+	ReleaseVariableStats(statistics);
+	return is_known;
+}
+
+/*
+ * The planner credits a computed key with as many values as its columns have,
+ * though such keys mostly serve to make them fewer: months from timestamps,
+ * say.  Take the geometric mean of that and of their adding no groups at all.
+ * A join must not be planned for too few rows, so an outer query is told the most.
+ */
+static void
+estimate_groups(Candidate *candidate)
+{
+	PlannerInfo *root = candidate->root;
+	List *keys = list_truncate(list_copy(candidate->query.scan_row), candidate->query.nkeys);
+	double rows = candidate->input_rel->cheapest_total_path->rows;
+	double most = estimate_num_groups(root, keys, rows, NULL, NULL);
+	ListCell *cell;
+
+	foreach(cell, keys)
+	{
+		if (!is_known_key(root, lfirst(cell)))
+			keys = foreach_delete_current(keys, cell);
+	}
+	candidate->ngroups = clamp_row_est(sqrt(most * Min(most, estimate_num_groups(root, keys, rows, NULL, NULL))));
+	candidate->reported_groups = root->parent_root == NULL ? candidate->ngroups : most;
 }
 
 static bool
@@ -318,7 +350,7 @@ aggregate_paths_add(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *inpu
 		!is_worth_planning(input_rel, output_rel) || !describe_query(&candidate, stage, extra) ||
 		(!candidate.query.has_total && !may_hash_groups(root)) || may_select_record_field(root))
 		return;
-	candidate.ngroups = estimate_groups(&candidate);
+	estimate_groups(&candidate);
 	serial = create_path(&candidate, 0);
 	if (serial == NULL)
 		return;
