@@ -12,7 +12,7 @@
 
 #include "nodes/execnodes.h"
 
-#include "batch/batch.h"
+#include "batch/arena.h"
 
 #define MAX_CELLS 3
 
@@ -24,6 +24,7 @@ typedef struct Cells
 	const Accumulator *accumulator;
 	Datum *const *arrays;
 	ExprContext *memory; /* its per-tuple memory holds what the cells point to */
+	Arena *lasting;		 /* or this does, if the value is never replaced */
 } Cells;
 
 /* What an accumulator is shown of the rows that pass its filter. */

@@ -14,6 +14,7 @@
 
 #include "aggregate/accumulator.h"
 #include "batch/decimal.h"
+#include "batch/selection.h"
 
 /* NaN sorts above every other float, so these lose to any input. */
 #define FLOAT4_NAN ((Datum) 0x7FC00000)
@@ -172,39 +173,57 @@ kept_merge(Cells cells, const Merge *merge, Order order, bool greatest)
 }
 
 /* A NULL is kept too, so that all of a group's first values come from one row. */
-static inline void
-first_offer(Cells cells, uint32 group, Datum value, bool is_null)
+static void
+keep_first_values(Cells cells, const uint32 *groups, int count, Vector column, const RowIndex *rows)
 {
-	Datum *tag = &cells.arrays[KEPT_TAG][group];
+	ColumnType type = cells.accumulator->value_type;
+	Datum *tags = cells.arrays[KEPT_TAG];
+	Datum *values = cells.arrays[KEPT_VALUE];
+	bool is_new[BATCH_ROWS];
+	RowIndex news[BATCH_ROWS];
+	int nnew;
 
-	if (*tag != 0)
-		return;
-	*tag = is_null ? KEPT_NULL : KEPT_IN_VALUE;
-	if (!is_null)
-		cells_keep_value(cells, group, value);
+	for (int i = 0; i < count; i++)
+		is_new[i] = tags[groups[i]] == 0;
+	nnew = select_flagged(is_new, true, all_rows, count, news);
+	for (int i = 0; i < nnew; i++)
+	{
+		uint32 group = groups[news[i]];
+		RowIndex row = rows[news[i]];
+
+		if (tags[group] != 0)
+			continue;
+		tags[group] = vector_is_null(column, row) ? KEPT_NULL : KEPT_IN_VALUE;
+		if (tags[group] == KEPT_IN_VALUE)
+			values[group] = type.byval ? column.values[row]
+									   : arena_copy(cells.lasting, column.values[row], type.length);
+	}
 }
 
 static void
 first_update(Cells cells, const Update *update)
 {
-	Vector column = update->arguments[0];
-
-	for (int i = 0; i < update->count; i++)
-		first_offer(cells, update->groups[i], column.values[update->rows[i]],
-					vector_is_null(column, update->rows[i]));
+	keep_first_values(cells, update->groups, update->count, update->arguments[0], update->rows);
 }
 
 static void
 first_merge(Cells cells, const Merge *merge)
 {
 	const Datum *tags = merge->cells[KEPT_TAG].values;
+	uint32 groups[BATCH_ROWS];
+	RowIndex rows[BATCH_ROWS];
+	bool nulls[BATCH_ROWS];
+	int count = 0;
 
+	/* A group that came only from its distinct values has nothing to offer. */
 	for (int i = 0; i < merge->count; i++)
 	{
-		if (tags[i] != 0)
-			first_offer(cells, merge->groups[i], merge->cells[KEPT_VALUE].values[i],
-						tags[i] == KEPT_NULL);
+		nulls[i] = tags[i] == KEPT_NULL;
+		groups[count] = merge->groups[i];
+		rows[count] = i;
+		count += tags[i] != 0;
 	}
+	keep_first_values(cells, groups, count, (Vector){merge->cells[KEPT_VALUE].values, nulls}, rows);
 }
 
 NullableDatum

@@ -223,7 +223,7 @@ first_entry_slot(const Reduction *reduction, uint32 key)
 {
 	uint32 mask = (1U << reduction->slot_bits) - 1;
 
-	for (uint32 i = key * 0x9E3779B1 >> (32 - reduction->slot_bits);; i = (i + 1) & mask)
+	for (uint32 i = key * HASH_MULTIPLIER >> (64 - reduction->slot_bits);; i = (i + 1) & mask)
 	{
 		uint32 *slot = &reduction->first_entries[i];
 

@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "aggregate/recall.h"
+#include "batch/selection.h"
 #include "join/output.h"
 
 struct Recall
@@ -70,7 +71,7 @@ recall_begin_rows(Recall *recall, const Batch *batch)
 	uint32 *known;
 	int nrows = batch->nrows;
 	RowIndex unknown[BATCH_ROWS];
-	Size nunknown = 0;
+	int nunknown;
 	const uint32 *found;
 
 	if (origin == NULL || origin->table == NULL || !prepare(recall, origin->table, nrows))
@@ -78,17 +79,14 @@ recall_begin_rows(Recall *recall, const Batch *batch)
 	sources = origin->table_rows;
 	known = recall->known;
 	for (int row = 0; row < nrows; row++)
-	{
 		groups[row] = known[sources[row]];
-		unknown[nunknown] = row;
-		nunknown += groups[row] == 0;
-	}
+	nunknown = select_by_id(groups, false, nrows, unknown);
 	if (nunknown == 0)
 		return groups;
-	grouping_eval_keys(recall->grouping, batch, unknown, (int) nunknown, recall->keys,
+	grouping_eval_keys(recall->grouping, batch, unknown, nunknown, recall->keys,
 					   recall->key_buffers);
-	found = grouper_begin_rows(recall->grouper, recall->keys, (int) nunknown);
-	for (Size i = 0; i < nunknown; i++)
+	found = grouper_begin_rows(recall->grouper, recall->keys, nunknown);
+	for (int i = 0; i < nunknown; i++)
 		groups[unknown[i]] = known[sources[unknown[i]]] = found[i];
 	return groups;
 }

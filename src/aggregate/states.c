@@ -171,6 +171,7 @@ states_create(const Layout *layout)
 
 	states->layout = layout;
 	states->context = CurrentMemoryContext;
+	arena_init(&states->lasting);
 	states->cells = palloc0(sizeof(Datum *) * layout->ncells);
 	foreach(cell, layout->accumulators)
 	{
@@ -226,6 +227,7 @@ void
 states_clear(States *states)
 {
 	states->ngroups = 0;
+	arena_free(&states->lasting);
 	if (states->memory != NULL)
 		ReScanExprContext(states->memory);
 }
@@ -250,7 +252,8 @@ states_values_size(const States *states)
 {
 	if (states->memory == NULL)
 		return 0;
-	return MemoryContextMemAllocated(states->memory->ecxt_per_tuple_memory, true);
+	return states->lasting.size +
+		   MemoryContextMemAllocated(states->memory->ecxt_per_tuple_memory, true);
 }
 
 /* Room for the rows of an Update */
@@ -263,8 +266,8 @@ typedef struct Packed
 
 /* Divide the rows into those whose value is NULL and the others. */
 static void
-pack_values(Vector vector, const GroupedRows *input, Packed *packed, Update *present,
-			Update *absent)
+divide_by_nulls(Vector vector, const GroupedRows *input, Packed *packed, Update *present,
+				Update *absent)
 {
 	const RowIndex *rows = input->rows;
 	const uint32 *groups = input->groups;
@@ -333,7 +336,7 @@ feed_rows(States *states, const Feed *feed, const GroupedRows *input)
 	ListCell *cell;
 
 	if (list_length(feed->arguments) == 1 && (feed->diet > TAKES_NULLS || feed->vectors[0].nulls))
-		pack_values(feed->vectors[0], input, &packed, &present, &absent);
+		divide_by_nulls(feed->vectors[0], input, &packed, &present, &absent);
 	foreach(cell, feed->accumulators)
 	{
 		const Accumulator *accumulator = lfirst(cell);

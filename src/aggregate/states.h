@@ -28,6 +28,7 @@ typedef struct States
 	uint32 capacity;
 	Datum **cells;
 	ExprContext *memory; /* NULL if no accumulator points to anything */
+	Arena lasting;
 } States;
 
 /* Selected rows of a batch; the i'th belongs to groups[i]. */
@@ -74,9 +75,10 @@ extern void states_export(States *states, const uint32 *groups, int count, Vecto
 						  VectorBuffer *buffers);
 
 static inline Cells
-states_cells(const States *states, const Accumulator *accumulator)
+states_cells(States *states, const Accumulator *accumulator)
 {
-	return (Cells){accumulator, states->cells + accumulator->first_cell, states->memory};
+	return (Cells){accumulator, states->cells + accumulator->first_cell, states->memory,
+				   &states->lasting};
 }
 
 #endif /* SKEWJOIN_STATES_H */

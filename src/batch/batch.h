@@ -16,6 +16,9 @@
 
 #define BATCH_ROWS 1024
 
+/* 2^64 over the golden ratio: the top bits of a product with it make a cheap hash. */
+#define HASH_MULTIPLIER UINT64CONST(0x9E3779B97F4A7C15)
+
 /* For a hot loop over rows whose body is only a few instructions. */
 #define UNROLL _Pragma("GCC unroll 4")
 

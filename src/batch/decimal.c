@@ -7,14 +7,25 @@
  */
 #include "postgres.h"
 
+#include "batch/bytes.h"
 #include "batch/decimal.h"
+#include "batch/selection.h"
 
 /* 39 decimal digits, and up to three more that pad the fraction */
 #define MAX_STORED_DIGITS 11
 
-/* A larger first digit could overflow 128 bits, or a shape's fixed-point sum. */
+/* A larger first digit could overflow 128 bits, or 64 when counted in thousandths. */
 #define MAX_READ_EXPONENT 34
-#define MAX_SHAPE_EXPONENT 10
+#define MAX_QUICK_EXPONENT 12
+
+#define QUICK_DIGITS 4 /* those in a word */
+#define DIGIT_BITS 16
+#define MAX_PADDING (STORED_BASE_DIGITS - 1)
+
+/* Multiplying a multiple of 125 by this divides it. */
+#define INVERSE_OF_125 UINT64CONST(0x1CAC083126E978D5)
+
+#define EVEN_DIGITS UINT64CONST(0x0000FFFF0000FFFF)
 
 const int64 powers_of_ten[DECIMAL_MAX_SCALE + 1] = {
 	INT64CONST(1),
@@ -38,8 +49,11 @@ const int64 powers_of_ten[DECIMAL_MAX_SCALE + 1] = {
 	INT64CONST(1000000000000000000),
 };
 
-/* No numeric's prefix is zero, so this starts empty. */
-NumericShape numeric_shapes[1 << SHAPE_SLOT_BITS];
+static inline uint32
+stored_word(const char *words, Size index)
+{
+	return (uint32) load_unsigned(words + index * sizeof(uint16), sizeof(uint16));
+}
 
 static inline int
 count_digits(const char *numeric)
@@ -47,17 +61,20 @@ count_digits(const char *numeric)
 	return (int) (VARSIZE_ANY_EXHDR(numeric) / sizeof(uint16)) - 1;
 }
 
-static inline int
-stored_scale(uint32 header)
+static inline int64
+stored_scale(uint64 header)
 {
-	return (int) (header >> STORED_SCALE_SHIFT) & STORED_SCALE_MASK;
+	return (int64) (header >> STORED_SCALE_SHIFT & STORED_SCALE_MASK);
 }
 
 /* The power of ten that the first digit stands for in the scaled integer. */
-static inline int
-first_exponent(uint32 header)
+static inline int64
+first_exponent(uint64 header)
 {
-	return STORED_BASE_DIGITS * ((int8) (header << 1) >> 1) + stored_scale(header);
+	int64 weight =
+		(int64) ((header + STORED_WEIGHT_SIGN) & STORED_WEIGHT_MASK) - STORED_WEIGHT_SIGN;
+
+	return STORED_BASE_DIGITS * weight + stored_scale(header);
 }
 
 bool
@@ -71,7 +88,7 @@ decimal_read_stored(Datum datum, Scaled *number)
 	if (!varlena_is_plain(numeric))
 		return false;
 	header = stored_word(VARDATA_ANY(numeric), 0);
-	exponent = first_exponent(header);
+	exponent = (int) first_exponent(header);
 	if ((header & STORED_FORM_MASK) != STORED_FORM_SHORT || exponent > MAX_READ_EXPONENT)
 		return false;
 
@@ -85,39 +102,80 @@ decimal_read_stored(Datum datum, Scaled *number)
 		value += exponent >= 0 ? digit * wide_power_of_ten(exponent)
 							   : digit / (uint32) powers_of_ten[-exponent];
 	}
-	*number = (Scaled){(header & STORED_NEGATIVE) ? -value : value, stored_scale(header)};
+	*number = (Scaled){(header & STORED_NEGATIVE) ? -value : value, (int) stored_scale(header)};
 	return scaled_fits(*number);
 }
 
-static void
-learn_shape(const char *numeric)
-{
-	uint32 header = stored_word(VARDATA_ANY(numeric), 0);
-	int exponent = first_exponent(header);
-	int64 one = ((header & STORED_NEGATIVE) ? -1 : 1) * (INT64CONST(1) << SHAPE_FRACTION_BITS);
-	NumericShape shape = {.prefix = numeric_prefix(numeric), .scale = stored_scale(header)};
-
-	if (!VARATT_IS_1B(numeric) || count_digits(numeric) > SHAPE_DIGITS ||
-		exponent > MAX_SHAPE_EXPONENT)
-		return;
-	for (int i = 0; i < count_digits(numeric); i++, exponent -= STORED_BASE_DIGITS)
-	{
-		shape.offsets[i] = VARHDRSZ_SHORT + sizeof(uint16) * (i + 1);
-		shape.factors[i] =
-			exponent >= 0 ? one * powers_of_ten[exponent] : one / powers_of_ten[-exponent];
-	}
-	*numeric_shape_slot(shape.prefix) = shape;
-}
-
 Datum
-decimal_unbox_any(Datum numeric)
+decimal_unbox(Datum numeric)
 {
 	Scaled number;
 
 	if (!decimal_read_stored(numeric, &number) || !scaled_can_be_unboxed(number))
 		return numeric;
-	learn_shape(DatumGetPointer(numeric));
 	return decimal_pack((int64) number.value, number.scale);
+}
+
+/*
+ * Unbox a numeric from its size, its header and its last eight bytes, or return
+ * 0 if those are not enough.  There is no branch, so a loop of these vectorizes.
+ */
+static pg_attribute_always_inline Datum
+unbox_quickly(uint64 size, uint64 header, uint64 tail)
+{
+	int64 ndigits = (int64) (size - VARHDRSZ_SHORT - sizeof(uint16)) >> 1;
+	int64 first = first_exponent(header);
+	int64 last = first - STORED_BASE_DIGITS * (ndigits - 1);
+	uint64 unused_bits = DIGIT_BITS * (QUICK_DIGITS - ndigits) & 63;
+	uint64 digits = tail >> unused_bits << unused_bits & (uint64) (-ndigits >> 63);
+	uint64 pairs = (digits & EVEN_DIGITS) * STORED_BASE + (digits >> DIGIT_BITS & EVEN_DIGITS);
+	uint64 whole = (pairs & PG_UINT32_MAX) * STORED_BASE * STORED_BASE + (pairs >> 32);
+	uint64 thousandths = whole * computed_power_of_ten(last + MAX_PADDING);
+	int64 magnitude = (int64) ((thousandths >> 3) * INVERSE_OF_125);
+	int64 sign = -(int64) (header / STORED_NEGATIVE & 1);
+
+	/* Negative if any of these is */
+	int64 slack = ndigits | (QUICK_DIGITS - ndigits) | (MAX_QUICK_EXPONENT - first) |
+				  (last + MAX_PADDING) | (DECIMAL_MAX_SCALE - stored_scale(header)) |
+				  -(int64) ((header & STORED_FORM_MASK) ^ STORED_FORM_SHORT);
+
+	return decimal_pack((magnitude ^ sign) - sign, (int) stored_scale(header)) &
+		   ~(Datum) (slack >> 63);
+}
+
+PER_PROCESSOR void
+decimals_unbox(const Datum *numerics, const RowIndex *rows, int nrows, Datum *results)
+{
+	Datum room[BATCH_ROWS];
+	uint32 prefixes[BATCH_ROWS]; /* a byte of whatever comes before, the size, and the header */
+	uint8 sizes[BATCH_ROWS];
+	uint64 words[BATCH_ROWS];
+	Datum in_all = PG_UINT64_MAX;
+
+	if (nrows == 0)
+		return;
+	numerics = pack_values(numerics, rows, nrows, room);
+	UNROLL
+	for (int i = 0; i < nrows; i++)
+		prefixes[i] = load_unsigned(DatumGetPointer(numerics[i]) - 1, sizeof(uint32));
+	for (int i = 0; i < nrows; i++)
+		sizes[i] = short_varlena_size(prefixes[i] >> 8 & 0xFF);
+	load_words_before(numerics, sizes, nrows, words);
+	for (int i = 0; i < nrows; i++)
+	{
+		words[i] =
+			unbox_quickly(short_varlena_size(prefixes[i] >> 8 & 0xFF), prefixes[i] >> 16, words[i]);
+		in_all &= words[i];
+	}
+	for (int i = 0; !decimal_is_unboxed(in_all) && i < nrows; i++)
+	{
+		if (words[i] == 0)
+			words[i] = decimal_unbox(numerics[i]);
+	}
+	if (numerics != room)
+		memcpy(results, words, sizeof(Datum) * nrows);
+	for (int i = 0; numerics == room && i < nrows; i++)
+		results[rows[i]] = words[i];
 }
 
 /* Remove and return the remainder.  128-bit division is a slow call, so avoid it when possible. */

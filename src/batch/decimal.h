@@ -36,6 +36,7 @@
 #define STORED_SCALE_SHIFT 7
 #define STORED_SCALE_MASK 0x3F
 #define STORED_WEIGHT_MASK 0x7F /* two's complement */
+#define STORED_WEIGHT_SIGN 0x40
 #define STORED_BASE 10000
 #define STORED_BASE_DIGITS 4
 
@@ -45,31 +46,16 @@ typedef struct Scaled
 	int scale;
 } Scaled;
 
-#define SHAPE_DIGITS 3
-#define SHAPE_FRACTION_BITS 16
-#define SHAPE_SLOT_BITS 8
-
-/*
- * How to read the short numerics that begin with the same three bytes: length,
- * sign, scale and weight.  A column has few shapes but they alternate at
- * random, so looking one up is much faster than branching on each.
- */
-typedef struct NumericShape
-{
-	uint32 prefix;
-	uint8 offsets[SHAPE_DIGITS];
-	uint8 scale;
-	int64 factors[SHAPE_DIGITS]; /* in fixed point, since the last digit may be padded */
-} NumericShape;
-
-extern NumericShape numeric_shapes[1 << SHAPE_SLOT_BITS];
 extern const int64 powers_of_ten[DECIMAL_MAX_SCALE + 1];
 
 /* Read a numeric where it lies; false if it is NaN, infinite, toasted or fails scaled_fits. */
 extern bool decimal_read_stored(Datum datum, Scaled *number);
 
-/* The general case of decimal_unbox, which also learns the shape. */
-extern Datum decimal_unbox_any(Datum numeric);
+/* A stored numeric unboxed if it fits, and otherwise as it was. */
+extern Datum decimal_unbox(Datum numeric);
+
+/* The same, much faster, for the selected rows.  Each result stands at its row's position. */
+extern void decimals_unbox(const Datum *numerics, const RowIndex *rows, int nrows, Datum *results);
 
 /* Build the numeric in "buffer", which is aligned and of DECIMAL_NUMERIC_SIZE; scale <= 63. */
 extern Numeric decimal_write(int128 value, int scale, void *buffer);
@@ -103,6 +89,14 @@ scaled_fits(Scaled number)
 		   number.scale <= SCALED_MAX_SCALE;
 }
 
+/* For exponents up to 15.  Unlike powers_of_ten, this lets a loop be vectorized. */
+static pg_attribute_always_inline uint64
+computed_power_of_ten(uint64 exponent)
+{
+	return (1 + (9 & -(exponent & 1))) * (1 + (99 & -(exponent >> 1 & 1))) *
+		   (1 + (9999 & -(exponent >> 2 & 1))) * (1 + (99999999 & -(exponent >> 3 & 1)));
+}
+
 /* For exponents up to SCALED_MAX_SCALE. */
 static inline int128
 wide_power_of_ten(int exponent)
@@ -113,7 +107,8 @@ wide_power_of_ten(int exponent)
 static inline bool
 decimal_fits(int64 value, int scale)
 {
-	return value >= -DECIMAL_MAX_VALUE && value <= DECIMAL_MAX_VALUE && scale <= DECIMAL_MAX_SCALE;
+	return (value >= -DECIMAL_MAX_VALUE) & (value <= DECIMAL_MAX_VALUE) &
+		   (scale <= DECIMAL_MAX_SCALE);
 }
 
 static inline bool
@@ -178,55 +173,6 @@ decimal_box(Datum datum)
 		return datum;
 	number = decimal_scaled(datum);
 	return NumericGetDatum(decimal_to_numeric(number.value, number.scale));
-}
-
-static pg_attribute_always_inline uint32
-stored_word(const char *words, Size index)
-{
-	uint16 word;
-
-	memcpy(&word, words + index * sizeof(word), sizeof(word));
-	return word;
-}
-
-static pg_attribute_always_inline uint32
-numeric_prefix(const char *numeric)
-{
-	return (uint8) numeric[0] | stored_word(numeric + 1, 0) << 8;
-}
-
-static pg_attribute_always_inline NumericShape *
-numeric_shape_slot(uint32 prefix)
-{
-	return &numeric_shapes[prefix * 0x9E3779B1 >> (32 - SHAPE_SLOT_BITS)];
-}
-
-/* A stored numeric unboxed if it fits, and otherwise as it was. */
-static pg_attribute_always_inline Datum
-decimal_unbox(Datum datum)
-{
-	const char *numeric = DatumGetPointer(datum);
-	uint32 prefix = numeric_prefix(numeric);
-	const NumericShape *shape = numeric_shape_slot(prefix);
-	int64 sum = 1 << (SHAPE_FRACTION_BITS - 1);
-
-	if (unlikely(shape->prefix != prefix))
-		return decimal_unbox_any(datum);
-#pragma GCC unroll 3
-	for (int i = 0; i < SHAPE_DIGITS; i++)
-		sum += stored_word(numeric + shape->offsets[i], 0) * shape->factors[i];
-	return decimal_pack(sum >> SHAPE_FRACTION_BITS, shape->scale);
-}
-
-/* Read a stored numeric; false if it cannot be unboxed. */
-static pg_attribute_always_inline bool
-decimal_from_numeric(Datum numeric, int64 *value, int *scale)
-{
-	Datum unboxed = decimal_unbox(numeric);
-
-	*value = decimal_value(unboxed);
-	*scale = decimal_scale(unboxed);
-	return decimal_is_unboxed(unboxed);
 }
 
 #endif /* SKEWJOIN_DECIMAL_H */

@@ -12,6 +12,7 @@
 #include <xxhash.h>
 
 #include "batch/dictionary.h"
+#include "batch/selection.h"
 
 #define SLOT_MASK ((1 << DICTIONARY_SLOT_BITS) - 1)
 #define MAX_VALUES (SLOT_MASK / 4)
@@ -98,14 +99,13 @@ dictionary_encode(Dictionary *dictionary, Team *team, Vector vector, const RowIn
 
 	if (vector.nulls != NULL)
 	{
+		bool is_null[BATCH_ROWS];
+
 		memset(codes, 0, sizeof(Datum) * nrows);
 		present = positions;
-		npresent = 0;
 		for (int i = 0; i < nrows; i++)
-		{
-			positions[npresent] = i;
-			npresent += !vector.nulls[rows[i]];
-		}
+			is_null[i] = vector.nulls[rows[i]];
+		npresent = select_flagged(is_null, false, all_rows, nrows, positions);
 	}
 	for (Size i = 0; i < npresent; i++)
 	{

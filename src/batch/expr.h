@@ -21,6 +21,12 @@ typedef struct BatchExpr BatchExpr;
  */
 extern bool batch_expr_is_supported(Node *expr);
 
+/*
+ * The same for the clauses of a scan, which may also test a hashed subquery.
+ * The planner passes no statement, and is told what is likely.
+ */
+extern bool batch_scan_qual_is_supported(List *clauses, const PlannedStmt *statement);
+
 /* For the planner: the cost of one row, in the planner's units. */
 extern Cost batch_expr_cost(Node *expr);
 
@@ -54,6 +60,9 @@ extern BatchExpr *batch_qual_compile(List *clauses, PlanState *parent);
 /* Write the selected rows for which the qual is true to "passed", which may be "rows". */
 extern int batch_qual_select(BatchExpr *qual, const Batch *batch, const RowIndex *rows, int nrows,
 							 RowIndex *passed);
+
+/* Does it, or a list of them, read no whole row and no system column? */
+extern bool batch_expr_reads_only_columns(Node *expr);
 
 /* The batch columns that an expression, or list of them, reads. */
 extern Bitmapset *batch_expr_columns(Node *expr);

@@ -12,6 +12,7 @@
 #include "utils/memutils.h"
 
 #include "batch/key_words.h"
+#include "batch/selection.h"
 #include "batch/twins.h"
 
 /* Runs are looked for in batches of this many rows, while they save a share of the work. */
@@ -153,7 +154,8 @@ find_runs(KeyHasher *hasher, const Vector *columns, int nrows, RowIndex *first_r
 {
 	RowIndex twins[BATCH_ROWS];
 	RowIndex run_of_first[BATCH_ROWS];
-	Size nruns = 0;
+	bool is_first[BATCH_ROWS];
+	int nruns;
 
 	/* One word is hashed and found about as fast as a run is. */
 	if (nrows < MIN_SEARCHED_ROWS || hasher->ncolumns == 0 ||
@@ -162,19 +164,17 @@ find_runs(KeyHasher *hasher, const Vector *columns, int nrows, RowIndex *first_r
 		return nrows;
 
 	find_twins(columns, hasher->ncolumns, nrows, twins);
-	UNROLL
 	for (int row = 0; row < nrows; row++)
-	{
-		first_rows[nruns] = row;
-		run_of_first[row] = nruns;
-		nruns += twins[row] == row;
-	}
-	if (!backoff_note(&hasher->run_search, (double) nruns <= nrows * RUNS_BREAK_EVEN))
+		is_first[row] = twins[row] == all_rows[row];
+	nruns = select_flagged(is_first, true, all_rows, nrows, first_rows);
+	if (!backoff_note(&hasher->run_search, nruns <= nrows * RUNS_BREAK_EVEN))
 		return nrows;
+	for (int run = 0; run < nruns; run++)
+		run_of_first[first_rows[run]] = run;
 	UNROLL
 	for (int row = 0; row < nrows; row++)
 		hasher->row_runs[row] = run_of_first[twins[row]];
-	return (int) nruns;
+	return nruns;
 }
 
 void
@@ -218,20 +218,10 @@ key_select_not_null(const Vector *columns, int ncolumns, int nrows, RowIndex *ro
 
 	for (int column = 0; column < ncolumns; column++)
 	{
-		const bool *nulls = columns[column].nulls;
-		int nkept = 0;
-
-		if (nulls == NULL)
+		if (columns[column].nulls == NULL)
 			continue;
-		for (int i = 0; i < nrows; i++)
-		{
-			RowIndex row = candidates[i];
-
-			rows[nkept] = row;
-			nkept += !nulls[row];
-		}
+		nrows = select_flagged(columns[column].nulls, false, candidates, nrows, rows);
 		candidates = rows;
-		nrows = nkept;
 	}
 	if (candidates == all_rows)
 		memcpy(rows, all_rows, sizeof(RowIndex) * nrows);

@@ -15,6 +15,7 @@
 #include "utils/memutils.h"
 #include "utils/uuid.h"
 
+#include "batch/bytes.h"
 #include "batch/decimal.h"
 #include "batch/key_words.h"
 
@@ -26,12 +27,6 @@
 
 #define MAX_COVERED_LENGTH 32
 
-typedef struct Bytes
-{
-	const char *data;
-	Size length;
-} Bytes;
-
 /* End one value's use of the scratch context.  Such values may each take long. */
 static void
 leave_scratch(KeyHasher *hasher, MemoryContext caller)
@@ -41,28 +36,11 @@ leave_scratch(KeyHasher *hasher, MemoryContext caller)
 	CHECK_FOR_INTERRUPTS();
 }
 
-/* False if the string is toasted. */
-static pg_attribute_always_inline bool
-read_string(Datum datum, bool padded, Bytes *bytes)
-{
-	const char *value = DatumGetPointer(datum);
-
-	if (likely(varlena_header_is_short(*value)))
-		*bytes = (Bytes){value + VARHDRSZ_SHORT, VARSIZE_1B(value) - VARHDRSZ_SHORT};
-	else if (VARATT_IS_4B_U(value))
-		*bytes = (Bytes){value + VARHDRSZ, VARSIZE_4B(value) - VARHDRSZ};
-	else
-		return false;
-	while (padded && bytes->length > 0 && bytes->data[bytes->length - 1] == ' ')
-		bytes->length--;
-	return true;
-}
-
 static pg_attribute_always_inline uint64
 packed_word(Bytes bytes)
 {
-	Size size = bytes.length + VARHDRSZ_SHORT;
-	uint64 word = load_tail(bytes.data + bytes.length, size) & ~(uint64) PG_UINT8_MAX;
+	Size size = bytes.size + VARHDRSZ_SHORT;
+	uint64 word = load_tail(bytes.data + bytes.size, size) & ~(uint64) PG_UINT8_MAX;
 
 	return word | size << 1 | KEY_WORD_IS_EXACT;
 }
@@ -78,7 +56,7 @@ inexact_word(uint64 hash)
 static pg_attribute_always_inline uint64
 covering_word(Bytes bytes, int index)
 {
-	Size last = bytes.length - 8;
+	Size last = bytes.size - 8;
 	Size offsets[] = {0, Min(last, 8), last - Min(last, 8), last};
 
 	return load_word(bytes.data + offsets[index]);
@@ -102,11 +80,11 @@ hash_long_string(const char *data, Size length)
 static pg_attribute_always_inline uint64
 digest_word(Bytes bytes)
 {
-	if (unlikely(bytes.length > MAX_COVERED_LENGTH))
-		return inexact_word(hash_long_string(bytes.data, bytes.length));
+	if (unlikely(bytes.size > MAX_COVERED_LENGTH))
+		return inexact_word(hash_long_string(bytes.data, bytes.size));
 	return inexact_word(mix_pair(covering_word(bytes, 0), covering_word(bytes, 1), 0) +
 						mix_pair(covering_word(bytes, 2), covering_word(bytes, 3), 1) +
-						2 * bytes.length);
+						2 * bytes.size);
 }
 
 static pg_noinline uint64
@@ -116,8 +94,8 @@ toasted_string_word(KeyHasher *hasher, Datum value, bool padded)
 	Bytes bytes = {0};
 	uint64 word;
 
-	read_string(PointerGetDatum(PG_DETOAST_DATUM_PACKED(value)), padded, &bytes);
-	word = bytes.length <= MAX_PACKED_LENGTH ? packed_word(bytes) : digest_word(bytes);
+	string_read(PointerGetDatum(PG_DETOAST_DATUM_PACKED(value)), padded, &bytes);
+	word = bytes.size <= MAX_PACKED_LENGTH ? packed_word(bytes) : digest_word(bytes);
 	leave_scratch(hasher, caller);
 	return word;
 }
@@ -171,9 +149,9 @@ make_string_words(KeyHasher *hasher, KeyColumn *column, const RowIndex *rows, in
 		RowIndex row = rows[i];
 		Bytes bytes;
 
-		if (unlikely(!read_string(values[row], padded, &bytes)))
+		if (unlikely(!string_read(values[row], padded, &bytes)))
 			words[row] = toasted_string_word(hasher, values[row], padded);
-		else if (likely(bytes.length > MAX_PACKED_LENGTH))
+		else if (likely(bytes.size > MAX_PACKED_LENGTH))
 			words[row] = digest_word(bytes);
 		else
 		{
@@ -201,8 +179,11 @@ float_word(Datum value, int length)
 }
 
 static pg_attribute_always_inline uint64
-decimal_word(int64 value, int scale)
+decimal_word(Datum unboxed)
 {
+	int64 value = decimal_value(unboxed);
+	int scale = decimal_scale(unboxed);
+
 	for (; scale > 0 && value % 10 == 0; scale--)
 		value /= 10;
 	return (uint64) value << (64 - DECIMAL_VALUE_BITS) | (uint32) (2 * scale) | KEY_WORD_IS_EXACT;
@@ -213,15 +194,11 @@ static pg_noinline uint64
 large_numeric_word(KeyHasher *hasher, Datum numeric)
 {
 	MemoryContext caller = MemoryContextSwitchTo(hasher->scratch);
-	Datum trimmed = DirectFunctionCall1(numeric_trim_scale, numeric);
-	uint64 word;
-	int64 value;
-	int scale;
+	Datum trimmed = decimal_unbox(DirectFunctionCall1(numeric_trim_scale, numeric));
+	uint64 word = decimal_is_unboxed(trimmed)
+					  ? decimal_word(trimmed)
+					  : inexact_word(DirectFunctionCall2(hash_numeric_extended, trimmed, 0));
 
-	if (decimal_from_numeric(trimmed, &value, &scale))
-		word = decimal_word(value, scale);
-	else
-		word = inexact_word(DirectFunctionCall2(hash_numeric_extended, trimmed, 0));
 	leave_scratch(hasher, caller);
 	return word;
 }
@@ -229,18 +206,18 @@ large_numeric_word(KeyHasher *hasher, Datum numeric)
 static void
 make_numeric_words(KeyHasher *hasher, KeyColumn *column, const RowIndex *rows, int nrows)
 {
+	uint64 *words = column->word_buffer;
+
+	decimals_unbox(column->vector.values, rows, nrows, (Datum *) words);
 	for (int i = 0; i < nrows; i++)
 	{
-		Datum numeric = column->vector.values[rows[i]];
-		uint64 *word = &column->word_buffer[rows[i]];
-		int64 value;
-		int scale;
+		uint64 *word = &words[rows[i]];
 
-		if (likely(decimal_from_numeric(numeric, &value, &scale)))
-			*word = decimal_word(value, scale);
+		if (likely(decimal_is_unboxed(*word)))
+			*word = decimal_word(*word);
 		else
 		{
-			*word = large_numeric_word(hasher, numeric);
+			*word = large_numeric_word(hasher, *word);
 			column->exact &= (*word & KEY_WORD_IS_EXACT) != 0;
 		}
 	}
@@ -334,13 +311,13 @@ bytes_equal(Bytes a, Bytes b)
 {
 	uint64 difference = 0;
 
-	if (unlikely(a.length != b.length))
+	if (unlikely(a.size != b.size))
 		return false;
-	if (unlikely(a.length <= MAX_PACKED_LENGTH || a.length > MAX_COVERED_LENGTH))
-		return memcmp(a.data, b.data, a.length) == 0;
+	if (unlikely(a.size <= MAX_PACKED_LENGTH || a.size > MAX_COVERED_LENGTH))
+		return memcmp(a.data, b.data, a.size) == 0;
 	UNROLL
 	for (int i = 0; i < 4; i++)
-		difference |= covering_word(a, i) ^ covering_word((Bytes){b.data, a.length}, i);
+		difference |= covering_word(a, i) ^ covering_word((Bytes){b.data, a.size}, i);
 	return difference == 0;
 }
 
@@ -355,8 +332,8 @@ values_equal(KeyHasher *hasher, KeyColumn *column, KeyKind kind, Datum value, Da
 	if (kind == KEY_UUID)
 		return memcmp(DatumGetPointer(value), DatumGetPointer(stored), UUID_LEN) == 0;
 	if ((kind == KEY_BYTES || kind == KEY_PADDED) &&
-		likely(read_string(value, kind == KEY_PADDED, &a) &&
-			   read_string(stored, kind == KEY_PADDED, &b)))
+		likely(string_read(value, kind == KEY_PADDED, &a) &&
+			   string_read(stored, kind == KEY_PADDED, &b)))
 		return bytes_equal(a, b);
 	return call_equal(hasher, column, value, stored);
 }

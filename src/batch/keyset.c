@@ -20,6 +20,7 @@
 
 #include "batch/key_words.h"
 #include "batch/keyset.h"
+#include "batch/selection.h"
 
 #define INITIAL_CAPACITY 16
 
@@ -372,35 +373,18 @@ find_keys(const KeySet *set, KeyHasher *hasher, uint32 *ids)
 		find_key(set, hasher, row, ids, &hash);
 }
 
-static bool
-any_absent(const uint32 *ids, int nrows)
-{
-	uint32 any = 0;
-
-	for (int row = 0; row < nrows; row++)
-		any |= ids[row] == 0;
-	return any;
-}
-
 /* Enter the hashes that are new.  Returns how many there were, and the rows that had them first. */
 static int
 insert_hashes(KeySet *set, const uint64 *hashes, int nrows, uint32 *ids, RowIndex *new_rows)
 {
 	uint32 distances[BATCH_ROWS];
 	uint32 nkeys = set->nkeys;
-	Size nabsent = 0;
+	int nabsent;
 	int nnew = 0;
 
 	find_hashes(set, hashes, nrows, ids, distances);
-	if (!any_absent(ids, nrows))
-		return 0;
-	UNROLL
-	for (int row = 0; row < nrows; row++)
-	{
-		new_rows[nabsent] = row;
-		nabsent += ids[row] == 0;
-	}
-	for (Size i = 0; i < nabsent; i++)
+	nabsent = select_by_id(ids, false, nrows, new_rows);
+	for (int i = 0; i < nabsent; i++)
 	{
 		RowIndex row = new_rows[i];
 		uint32 *slot = find_slot(set, hashes[row], hashes[row] + distances[row]);

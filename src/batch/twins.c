@@ -10,7 +10,6 @@
 #include "batch/twins.h"
 
 #define SLOT_BITS 13
-#define MULTIPLIER UINT64CONST(0x9E3779B97F4A7C15)
 
 static pg_attribute_always_inline Datum
 value_or_zero(Vector column, Size row)
@@ -25,7 +24,7 @@ add_to_hashes(Vector column, Size nrows, uint64 *restrict hashes)
 {
 	for (Size row = 0; row < nrows; row++)
 	{
-		uint64 hash = (hashes[row] + value_or_zero(column, row)) * MULTIPLIER;
+		uint64 hash = (hashes[row] + value_or_zero(column, row)) * HASH_MULTIPLIER;
 
 		hashes[row] = hash ^ hash >> 32;
 	}

@@ -2,8 +2,8 @@
  * node.h
  *		What SkewJoin and SkewAggregate have in common as plan nodes.
  *
- * A node produces batches of "scan rows".  node_io.c turns those into slots
- * for a stock parent or hands them straight to a parent of ours.  node.c looks
+ * A node produces batches of "scan rows".  node_output.c turns those into slots
+ * for a stock parent, and node_input.c hands them to one of ours.  node.c looks
  * after the children, the team, rescans and the reports that EXPLAIN reads.
  */
 #ifndef SKEWJOIN_NODE_H
@@ -74,7 +74,7 @@ struct SkewNode
 	Team *team;
 	NodeReport *report;
 
-	/* Private to node.c and node_io.c */
+	/* Private to node.c, node_input.c and node_output.c */
 	struct NodeShared *shared; /* NULL when this process runs the node alone */
 	dsa_area *area;
 	dsm_segment *segment; /* in the leader, until the workers' reports are collected */

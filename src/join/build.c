@@ -17,6 +17,7 @@
 #include "miscadmin.h"
 #include "utils/wait_event.h"
 
+#include "batch/selection.h"
 #include "join/state.h"
 
 typedef enum BuildPhase
@@ -52,15 +53,11 @@ set_null_keys_aside(JoinRun *join, const Batch *batch, RowIndex *rows)
 	{
 		bool has_key[BATCH_ROWS] = {0};
 		RowIndex null_rows[BATCH_ROWS];
-		int nnulls = 0;
+		int nnulls;
 
 		for (int i = 0; i < nrows; i++)
 			has_key[rows[i]] = true;
-		for (int i = 0; i < batch->nrows; i++)
-		{
-			null_rows[nnulls] = i;
-			nnulls += !has_key[i];
-		}
+		nnulls = select_flagged(has_key, false, all_rows, batch->nrows, null_rows);
 		store_append(join->bench.aside[BUILD], batch->columns, null_rows, nnulls, NULL);
 	}
 	return nrows;

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "batch/selection.h"
 #include "join/filter.h"
 
 #define BEST_BITS_PER_KEY 16
@@ -29,10 +30,11 @@ static PER_PROCESSOR void
 bloom_locate(uint32 nwords, const uint64 *hashes, int nrows, uint32 *restrict words,
 			 uint64 *restrict bits)
 {
+	uint64 one = nwords > 0; /* GCC does not vectorize shifts of a constant */
+
 	for (int i = 0; i < nrows; i++)
 	{
 		uint64 hash = hashes[i];
-		uint64 one = 1;
 
 		words[i] = ((uint64) (uint32) hash * nwords) >> 32;
 		bits[i] = one << (hash >> 32 & 63) | one << (hash >> 38 & 63) | one << (hash >> 44 & 63);
@@ -59,19 +61,17 @@ bloom_select(Bloom bloom, KeyHasher *hasher, RowIndex *rows, int nrows)
 {
 	uint32 words[BATCH_ROWS];
 	uint64 bits[BATCH_ROWS];
-	Size npassed = 0;
+	bool passes[BATCH_ROWS];
 
 	bloom_locate(bloom.nwords, key_row_hashes(hasher), hasher->nrows, words, bits);
-	for (int i = 0; i < nrows; i++)
-		bits[rows[i]] &= ~bloom.words[words[rows[i]]];
+	UNROLL
 	for (int i = 0; i < nrows; i++)
 	{
 		RowIndex row = rows[i];
 
-		rows[npassed] = row;
-		npassed += bits[row] == 0;
+		passes[row] = (bits[row] & ~bloom.words[words[row]]) == 0;
 	}
-	return (int) npassed;
+	return select_flagged(passes, true, rows, nrows, rows);
 }
 
 static void
@@ -97,7 +97,7 @@ static int
 select_in_source(KeyFilter *base, const Vector *keys, int nrows, RowIndex *passed)
 {
 	EarlyFilter *filter = (EarlyFilter *) base;
-	int npassed = 0;
+	int npassed;
 
 	if (backoff_is_resting(&filter->in_source))
 	{
@@ -109,11 +109,7 @@ select_in_source(KeyFilter *base, const Vector *keys, int nrows, RowIndex *passe
 		uint32 ids[BATCH_ROWS];
 
 		table_find(filter->table, filter->hasher, keys, nrows, ids);
-		for (int i = 0; i < nrows; i++)
-		{
-			passed[npassed] = i;
-			npassed += ids[i] != 0;
-		}
+		npassed = select_by_id(ids, true, nrows, passed);
 	}
 	else
 	{

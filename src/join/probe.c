@@ -11,6 +11,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "batch/selection.h"
 #include "join/probe.h"
 
 /* A join that only marks build rows stops to drop the marked ones after this many pairs. */
@@ -98,29 +99,6 @@ cursor_rows(const Prober *prober)
 }
 
 static void
-select_found_rows(Prober *prober)
-{
-	const uint32 *keys = prober->keys;
-	RowIndex *rows = prober->cursors.rows;
-	int nrows = prober->batch->nrows;
-	int count = 0;
-
-	for (int i = 0; i < nrows; i++)
-		count += keys[i] != 0;
-	prober->cursors.count = count;
-	if (count == nrows)
-		memcpy(rows, all_rows, sizeof(RowIndex) * nrows);
-	else
-	{
-		for (int i = 0, n = 0; n < count; i++)
-		{
-			rows[n] = i;
-			n += keys[i] != 0;
-		}
-	}
-}
-
-static void
 open_cursors(Prober *prober)
 {
 	Cursors *cursors = &prober->cursors;
@@ -186,7 +164,8 @@ probe_match(Prober *prober, int outputs)
 	if (!has_condition(prober))
 		match_by_key(prober);
 	if (has_condition(prober) || (outputs & OUTPUT_PAIRS) != 0)
-		select_found_rows(prober);
+		prober->cursors.count =
+			select_by_id(prober->keys, true, prober->batch->nrows, prober->cursors.rows);
 	if (prober->cursors.count > 0 && prober->table->first_rows != NULL)
 		open_cursors(prober);
 	if (prober->cursors.count > 0 && prober->reducer != NULL)
@@ -322,13 +301,13 @@ static Batch *
 emit_probe_rows(Prober *prober, const Batch *batch)
 {
 	RowFate wanted = (prober->outputs & OUTPUT_MATCHED_PROBE) != 0 ? ROW_MATCHED : ROW_UNMATCHED;
-	int count = 0;
+	int nrows = batch->nrows;
+	bool is_wanted[BATCH_ROWS];
+	int count;
 
-	for (int i = 0; i < batch->nrows; i++)
-	{
-		prober->probe_rows[count] = i;
-		count += prober->fates[i] == wanted;
-	}
+	for (int i = 0; i < nrows; i++)
+		is_wanted[i] = prober->fates[i] == wanted;
+	count = select_flagged(is_wanted, true, all_rows, nrows, prober->probe_rows);
 	return emit(prober,
 				(RowList){count, {batch}, count == batch->nrows ? all_rows : prober->probe_rows});
 }

@@ -13,6 +13,7 @@
 #include "join/ranks.h"
 
 #define WORD_BITS 64
+#define CACHED_SPAN (1 << 22)
 
 typedef struct RankWord
 {
@@ -82,6 +83,7 @@ ranks_find(const Ranks *ranks, const Datum *values, int nrows, uint32 *restrict 
 	const RankWord *words = ranks->words;
 	uint64 min = ranks->min;
 	uint64 span = ranks->span;
+	uint64 positions[BATCH_ROWS];
 
 	if (ranks->count == span)
 	{
@@ -89,12 +91,19 @@ ranks_find(const Ranks *ranks, const Datum *values, int nrows, uint32 *restrict 
 			ids[i] = (uint32) (values[i] - min + 1) & -(uint32) (values[i] - min < span);
 		return;
 	}
+
+	/* The loop that misses the cache does nothing else, so that many misses are under way at once.
+	 */
+	for (int i = 0; i < nrows; i++)
+		positions[i] = Min(values[i] - min, span);
+	UNROLL
+	for (int i = 0; span > CACHED_SPAN && i < nrows; i++)
+		__builtin_prefetch(&words[positions[i] / WORD_BITS]);
 	UNROLL
 	for (int i = 0; i < nrows; i++)
 	{
-		uint64 position = Min(values[i] - min, span);
-		const RankWord *word = &words[position / WORD_BITS];
-		uint64 up_to_value = word->bits << (~position % WORD_BITS);
+		const RankWord *word = &words[positions[i] / WORD_BITS];
+		uint64 up_to_value = word->bits << (~positions[i] % WORD_BITS);
 
 		ids[i] = (word->before + __builtin_popcountll(up_to_value)) &
 				 (uint32) ((int64) up_to_value >> 63);

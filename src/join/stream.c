@@ -18,6 +18,7 @@
 #include "port/pg_bitutils.h"
 #include "utils/wait_event.h"
 
+#include "batch/selection.h"
 #include "join/state.h"
 
 /* A batch is joined on the spot up to this many pairs; so is any row below this fan-out. */
@@ -72,19 +73,14 @@ read_probe_rows(JoinRun *join)
 static int
 select_cold_rows(const Prober *prober, const Batch *batch, int nkeys, RowIndex *rows)
 {
-	int nrows = key_select_not_null(batch->columns, nkeys, batch->nrows, rows);
-	int ncold = 0;
+	int nrows = select_by_id(prober->keys, false, batch->nrows, rows);
 
-	if (prober->table->nrows == 0)
-		return nrows;
-	for (int i = 0; i < nrows; i++)
+	for (int i = 0; i < nkeys; i++)
 	{
-		RowIndex row = rows[i];
-
-		rows[ncold] = row;
-		ncold += prober->keys[row] == 0;
+		if (batch->columns[i].nulls != NULL)
+			nrows = select_flagged(batch->columns[i].nulls, false, rows, nrows, rows);
 	}
-	return ncold;
+	return nrows;
 }
 
 static void

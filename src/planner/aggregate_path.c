@@ -52,7 +52,7 @@ typedef struct Candidate
 	RelOptInfo *input_rel;
 	RelOptInfo *output_rel;
 	AggregateQuery query;
-	double ngroups;			 /* what costs are based on */
+	double ngroups;			/* what costs are based on */
 	double reported_groups; /* what the rest of the plan is to expect */
 } Candidate;
 
@@ -183,7 +183,8 @@ set_path_costs(const Candidate *candidate, const AggregationSpec *spec, const In
 	path->startup_cost =
 		input->total_cost + having.startup + query->target->cost.startup +
 		aggregation_cost(candidate, spec, input->rows / (input->is_partial ? divisor : 1), workers);
-	path->total_cost = path->startup_cost + groups * (cpu_tuple_cost / 2 + having.per_tuple + kept * query->target->cost.per_tuple);
+	path->total_cost = path->startup_cost + groups * (cpu_tuple_cost / 2 + having.per_tuple +
+													  kept * query->target->cost.per_tuple);
 }
 
 /*
@@ -266,7 +267,9 @@ add_parallel_paths(const Candidate *candidate, Path *partial)
 	RelOptInfo *rel = candidate->output_rel;
 	CustomPath *copy = makeNode(CustomPath);
 	double rows = clamp_row_est(partial->rows * parallel_divisor(partial->parallel_workers));
-	Path *gather = node_gather_path(candidate->root, partial, clamp_row_est(rows * candidate->ngroups / candidate->reported_groups));
+	Path *gather =
+		node_gather_path(candidate->root, partial,
+						 clamp_row_est(rows * candidate->ngroups / candidate->reported_groups));
 
 	*copy = *(CustomPath *) partial;
 	gather->rows = rows;
@@ -281,7 +284,8 @@ is_known_key(PlannerInfo *root, Node *key)
 	bool is_known;
 
 	examine_variable(root, key, 0, &statistics);
-	is_known = IsA(strip_implicit_coercions(key), Var) || statistics.statsTuple != NULL || statistics.isunique;
+	is_known = IsA(strip_implicit_coercions(key), Var) || statistics.statsTuple != NULL ||
+			   statistics.isunique;
 	ReleaseVariableStats(statistics);
 	return is_known;
 }
@@ -306,7 +310,8 @@ estimate_groups(Candidate *candidate)
 		if (!is_known_key(root, lfirst(cell)))
 			keys = foreach_delete_current(keys, cell);
 	}
-	candidate->ngroups = clamp_row_est(sqrt(most * Min(most, estimate_num_groups(root, keys, rows, NULL, NULL))));
+	candidate->ngroups =
+		clamp_row_est(sqrt(most * Min(most, estimate_num_groups(root, keys, rows, NULL, NULL))));
 	candidate->reported_groups = root->parent_root == NULL ? candidate->ngroups : most;
 }
 

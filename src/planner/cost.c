@@ -72,7 +72,7 @@ cost_heap_batches(const RelOptInfo *rel, const PathTarget *target, int workers)
 	Cost per_row = cpu_operator_cost * COST_HEAP_COLUMN * list_length(target->exprs);
 	double page_cost;
 
-	if (batch_expr_is_supported((Node *) quals))
+	if (batch_scan_qual_is_supported(quals, NULL))
 		per_tuple += cpu_operator_cost * COST_HEAP_COLUMN * list_length(quals) +
 					 batch_expr_cost((Node *) quals);
 	else

@@ -19,6 +19,22 @@
 #define MONTHS_PER_QUARTER 3
 #define DAYS_IN_WEEK 7 /* Julian day 0 was a Monday */
 
+/* Rows outnumber days, so what the calendar says of a day is remembered. */
+#define KNOWN_DAYS 2048
+#define DECLINED (-1)
+
+typedef struct KnownDay
+{
+	int32 julian; /* no ordinary day is 0 */
+	int32 answer;
+} KnownDay;
+
+typedef struct Calendar
+{
+	Clock clock;
+	KnownDay *known_days;
+} Calendar;
+
 static bool
 prepare_unit(Term *term)
 {
@@ -37,86 +53,101 @@ prepare_unit(Term *term)
 	return (kind == UNITS || (kind == RESERV && term->variant == DTK_EPOCH)) && clock_prepare(term);
 }
 
+static Calendar
+calendar_for(Term *term)
+{
+	Zone *zone = term->state;
+
+	if (zone->known_days == NULL)
+		zone->known_days =
+			MemoryContextAllocZero(term->owner->context, sizeof(KnownDay) * KNOWN_DAYS);
+	return (Calendar){clock_for(term), zone->known_days};
+}
+
 static pg_attribute_always_inline int
-first_day_of_months(int julian, int nmonths)
+ask_of_day(const Calendar *calendar, int julian, int (*question)(int unit, int julian))
+{
+	KnownDay *day = &calendar->known_days[(uint32) julian % KNOWN_DAYS];
+
+	if (unlikely(day->julian != julian))
+		*day = (KnownDay){julian, question(calendar->clock.variant, julian)};
+	return day->answer;
+}
+
+static pg_noinline int
+first_day(int unit, int julian)
 {
 	CalendarDate date = calendar_date(julian);
 
-	if (nmonths == 1)
-		return julian - date.day + 1;
-	return date2j(date.year, date.month - (date.month - 1) % nmonths, 1);
+	switch (unit)
+	{
+		case DTK_DAY:
+			return julian;
+		case DTK_WEEK:
+			return julian - julian % DAYS_IN_WEEK;
+		case DTK_MONTH:
+			return julian - date.day + 1;
+		case DTK_QUARTER:
+			return date2j(date.year, date.month - (date.month - 1) % MONTHS_PER_QUARTER, 1);
+		case DTK_YEAR:
+			return date2j(date.year, 1, 1);
+		default:
+			return DECLINED;
+	}
 }
 
 /* Units below a day keep the value's own offset; the others look the new one up. */
 static pg_attribute_always_inline bool
 truncate_time(const void *state, Datum unit, Datum value, Datum *result)
 {
-	const Clock *clock = state;
+	const Clock *clock = &((const Calendar *) state)->clock;
 	Timestamp local;
 	int day;
 
 	if (!clock_read(clock, clock->last_type, value, &local))
 		return false;
-	day = julian_day(local);
-	switch (clock->variant)
-	{
-		case DTK_SECOND:
-			*result = value - julian_time(local) % USECS_PER_SEC;
-			return true;
-		case DTK_MINUTE:
-			*result = value - julian_time(local) % USECS_PER_MINUTE;
-			return true;
-		case DTK_HOUR:
-			*result = value - julian_time(local) % USECS_PER_HOUR;
-			return true;
-		case DTK_DAY:
-			break;
-		case DTK_WEEK:
-			day -= day % DAYS_IN_WEEK;
-			break;
-		case DTK_MONTH:
-			day = first_day_of_months(day, 1);
-			break;
-		case DTK_QUARTER:
-			day = first_day_of_months(day, MONTHS_PER_QUARTER);
-			break;
-		case DTK_YEAR:
-			day = first_day_of_months(day, MONTHS_PER_YEAR);
-			break;
-		default:
-			return false;
-	}
-	*result = clock_write(clock, julian_midnight(day));
+	if (clock->variant == DTK_HOUR)
+		*result = value - julian_time(local) % USECS_PER_HOUR;
+	else if (clock->variant == DTK_MINUTE)
+		*result = value - julian_time(local) % USECS_PER_MINUTE;
+	else if (clock->variant == DTK_SECOND)
+		*result = value - julian_time(local) % USECS_PER_SEC;
+	else if ((day = ask_of_day(state, julian_day(local), first_day)) != DECLINED)
+		*result = clock_write(clock, julian_midnight(day));
+	else
+		return false;
 	return true;
 }
 
 /* Declines the years BC, which are numbered without a year 0. */
-static pg_attribute_always_inline bool
-date_field(int unit, int julian, int64 *field)
+static pg_noinline int
+date_field(int unit, int julian)
 {
-	CalendarDate date;
+	CalendarDate date = calendar_date(julian);
 
-	if (unit == DTK_DOW || unit == DTK_ISODOW)
+	if (date.year <= 0)
+		return DECLINED;
+	switch (unit)
 	{
-		*field = unit == DTK_DOW ? (julian + 1) % DAYS_IN_WEEK : julian % DAYS_IN_WEEK + 1;
-		return true;
+		case DTK_DOW:
+			return (julian + 1) % DAYS_IN_WEEK;
+		case DTK_ISODOW:
+			return julian % DAYS_IN_WEEK + 1;
+		case DTK_YEAR:
+			return date.year;
+		case DTK_QUARTER:
+			return (date.month - 1) / MONTHS_PER_QUARTER + 1;
+		case DTK_MONTH:
+			return date.month;
+		case DTK_WEEK:
+			return date2isoweek(date.year, date.month, date.day);
+		case DTK_DAY:
+			return date.day;
+		case DTK_DOY:
+			return julian - date2j(date.year, 1, 1) + 1;
+		default:
+			return DECLINED;
 	}
-	date = calendar_date(julian);
-	if (unit == DTK_YEAR)
-		*field = date.year;
-	else if (unit == DTK_MONTH)
-		*field = date.month;
-	else if (unit == DTK_DAY)
-		*field = date.day;
-	else if (unit == DTK_QUARTER)
-		*field = (date.month - 1) / MONTHS_PER_QUARTER + 1;
-	else if (unit == DTK_DOY)
-		*field = julian - date2j(date.year, 1, 1) + 1;
-	else if (unit == DTK_WEEK)
-		*field = date2isoweek(date.year, date.month, date.day);
-	else
-		return false;
-	return date.year > 0;
 }
 
 static pg_attribute_always_inline bool
@@ -134,7 +165,7 @@ field_result(const Clock *clock, int64 field, int scale, Datum *result)
 static pg_attribute_always_inline bool
 extract_field(const void *state, Datum unit, Datum value, Datum *result)
 {
-	const Clock *clock = state;
+	const Clock *clock = &((const Calendar *) state)->clock;
 	bool is_date = clock->last_type == DATEOID;
 	Timestamp local;
 	int64 field;
@@ -151,7 +182,7 @@ extract_field(const void *state, Datum unit, Datum value, Datum *result)
 		field = (int64) (julian_time(local) / USECS_PER_HOUR % HOURS_PER_DAY);
 	else if (clock->variant == DTK_MINUTE && !is_date)
 		field = (int64) (julian_time(local) / USECS_PER_MINUTE % MINS_PER_HOUR);
-	else if (!date_field(clock->variant, julian_day(local), &field))
+	else if ((field = ask_of_day(state, julian_day(local), date_field)) == DECLINED)
 		return false;
 	return field_result(clock, field, 0, result);
 }
@@ -179,8 +210,8 @@ extract_from_interval(const void *state, Datum unit, Datum value, Datum *result)
 	return true;
 }
 
-DEFINE_MAP(map_truncate, map_rows, truncate_time, Clock, clock_for(term));
-DEFINE_MAP(map_extract, map_rows, extract_field, Clock, clock_for(term));
+DEFINE_MAP(map_truncate, map_rows, truncate_time, Calendar, calendar_for(term));
+DEFINE_MAP(map_extract, map_rows, extract_field, Calendar, calendar_for(term));
 DEFINE_MAP(map_extract_from_interval, map_rows, extract_from_interval, Clock, clock_for(term));
 
 const Kernel calendar_kernels[] = {

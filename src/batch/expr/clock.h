@@ -12,19 +12,13 @@
 #include "catalog/pg_type.h"
 #include "datatype/timestamp.h"
 #include "pgtime.h"
+#include "utils/datetime.h"
 
 #include "batch/expr/kernel.h"
 
 /* From about 4000 BC to the year 250,000, in days since 2000 */
 #define FIRST_ORDINARY_DAY INT64CONST(-2200000)
 #define LAST_ORDINARY_DAY INT64CONST(90000000)
-
-/* calendar_date counts from 1 March of this year, which begins a cycle of leap years. */
-#define FIRST_COUNTED_YEAR (-4800)
-#define DAYS_BEFORE_JULIAN_0 32044
-#define DAYS_IN_400_YEARS 146097
-#define DAYS_IN_4_YEARS 1461
-#define DAYS_IN_5_MONTHS 153
 
 #define PERIOD_SHIFT 41 /* about 25 days */
 #define CACHED_PERIODS 256
@@ -54,6 +48,7 @@ typedef struct Zone
 	pg_tz *rules;
 	bool is_named; /* by the query; otherwise this follows the session's zone */
 	Period *periods;
+	struct KnownDay *known_days; /* for calendar.c */
 } Zone;
 
 /* How a kernel reads and writes times. */
@@ -108,24 +103,13 @@ julian_midnight(int day)
 	return (int64) (day - POSTGRES_EPOCH_JDATE) * USECS_PER_DAY;
 }
 
-/*
- * j2date, but inlined and several times faster.  Years are counted from March,
- * so that the leap day comes last and the months' lengths follow a pattern.
- */
-static pg_attribute_always_inline CalendarDate
+static inline CalendarDate
 calendar_date(int julian)
 {
-	uint32 quarter_days = 4 * (uint32) (julian + DAYS_BEFORE_JULIAN_0) + 3;
-	uint32 century = quarter_days / DAYS_IN_400_YEARS;
-	uint32 in_century = quarter_days % DAYS_IN_400_YEARS | 3;
-	uint32 in_year = in_century % DAYS_IN_4_YEARS / 4;
-	uint32 month = (5 * in_year + 2) / DAYS_IN_5_MONTHS;
-	bool is_next_year = month >= 10;
+	CalendarDate date;
 
-	return (CalendarDate){.year = (int) (100 * century + in_century / DAYS_IN_4_YEARS) +
-								  FIRST_COUNTED_YEAR + is_next_year,
-						  .month = (int) month + 3 - MONTHS_PER_YEAR * is_next_year,
-						  .day = (int) (in_year - (DAYS_IN_5_MONTHS * month + 2) / 5) + 1};
+	j2date(julian, &date.year, &date.month, &date.day);
+	return date;
 }
 
 static pg_attribute_always_inline const Period *

@@ -10,9 +10,6 @@
 
 #include "batch/expr/term.h"
 
-/* Each level takes kilobytes of stack and of buffers, so PostgreSQL runs what lies deeper. */
-#define MAX_TERM_DEPTH 48
-
 List *
 term_compile_list(Scope scope, List *exprs)
 {
@@ -85,6 +82,8 @@ compile_node(Scope scope, Expr *expr)
 			return min_max_term(scope, (MinMaxExpr *) expr);
 		case T_ScalarArrayOpExpr:
 			return in_list_term(scope, (ScalarArrayOpExpr *) expr);
+		case T_SubPlan:
+			return subplan_term(scope, (SubPlan *) expr);
 		default:
 			return NULL;
 	}

@@ -108,7 +108,7 @@ add_duration(const void *duration, Datum start, Datum unused, Datum *result)
 }
 
 /* A scalar interval is usually a fixed number of microseconds. */
-static void
+PER_PROCESSOR static void
 map_add_interval(Term *term, const RowIndex *rows, int nrows)
 {
 	Clock clock = clock_for(term);
@@ -179,8 +179,8 @@ compare_intervals(const void *variant, Datum a, Datum b, Datum *result)
 	return true;
 }
 
-DEFINE_MAP(map_add_days, map_rows_tightly, add_days, int, term->variant);
-DEFINE_MAP(map_subtract_dates, map_rows_tightly, subtract_dates, int, 0);
+DEFINE_TIGHT_MAP(map_add_days, add_days, int, term->variant);
+DEFINE_TIGHT_MAP(map_subtract_dates, subtract_dates, int, 0);
 DEFINE_MAP(map_subtract_timestamps, map_rows, subtract_timestamps, Term *, term);
 DEFINE_MAP(map_convert, map_rows, convert, Clock, clock_for(term));
 DEFINE_SELECT(select_mixed, select_rows, compare_mixed, Clock, clock_for(term));

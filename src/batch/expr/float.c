@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "utils/float.h"
@@ -53,7 +54,7 @@ float_result(const Floats *floats, double value, bool may_be_zero, Datum *result
 	}
 	else
 		*result = Float8GetDatum(value);
-	return isfinite(value) && (may_be_zero | (value != 0));
+	return (fabs(value) <= DBL_MAX) & (may_be_zero | (value != 0));
 }
 
 static pg_attribute_always_inline bool
@@ -83,7 +84,7 @@ divide(const void *floats, Datum a, Datum b, Datum *result)
 	double x = first_float(floats, a);
 	double y = last_float(floats, b);
 
-	return y != 0 && float_result(floats, x / y, x == 0, result);
+	return float_result(floats, x / y, x == 0, result);
 }
 
 typedef enum Unary
@@ -152,57 +153,41 @@ compare(const void *floats, Datum a, Datum b, Datum *result)
 	double x = first_float(floats, a);
 	double y = last_float(floats, b);
 	int variant = ((const Floats *) floats)->variant;
+	bool x_is_nan = isnan(x);
+	bool y_is_nan = isnan(y);
 
-	if (unlikely(isunordered(x, y)))
-		*result = outcome_passes(variant, !isnan(x), !isnan(y));
-	else
-		*result = outcome_passes(variant, (x < y), (x > y));
+	*result = outcome_passes(variant, isless(x, y) | (y_is_nan & !x_is_nan),
+							 isless(y, x) | (x_is_nan & !y_is_nan));
 	return true;
 }
 
 /* Doubles alone are the usual case, and get loops in which the widths are constants. */
-static pg_attribute_always_inline int
-run_binary(Term *term, const RowIndex *rows, int nrows, RowIndex *passed, RowKernel kernel,
-		   bool selects)
+static pg_attribute_always_inline void
+map_binary(Term *term, const RowIndex *rows, int nrows, RowKernel kernel, const Floats *floats)
+{
+	const Floats doubles = {false, false, sizeof(float8), floats->variant};
+
+	if (floats->first_is_real || floats->last_is_real)
+		map_rows(term, rows, nrows, kernel, floats);
+	else
+		map_rows_tightly(term, rows, nrows, kernel, &doubles);
+}
+
+PER_PROCESSOR static int
+select_compare(Term *term, const RowIndex *rows, int nrows, RowIndex *passed)
 {
 	const Floats floats = floats_of(term);
 	const Floats doubles = {false, false, sizeof(float8), term->variant};
 
 	if (floats.first_is_real || floats.last_is_real)
-		return kernel_run(term, rows, nrows, passed, kernel, &floats, selects, false);
-	return kernel_run(term, rows, nrows, passed, kernel, &doubles, selects, true);
+		return select_rows(term, rows, nrows, passed, compare, &floats);
+	return select_rows_tightly(term, rows, nrows, passed, compare, &doubles);
 }
 
-static void
-map_add(Term *term, const RowIndex *rows, int nrows)
-{
-	run_binary(term, rows, nrows, NULL, add, false);
-}
-
-static void
-map_subtract(Term *term, const RowIndex *rows, int nrows)
-{
-	run_binary(term, rows, nrows, NULL, subtract, false);
-}
-
-static void
-map_multiply(Term *term, const RowIndex *rows, int nrows)
-{
-	run_binary(term, rows, nrows, NULL, multiply, false);
-}
-
-static void
-map_divide(Term *term, const RowIndex *rows, int nrows)
-{
-	run_binary(term, rows, nrows, NULL, divide, false);
-}
-
-static int
-select_compare(Term *term, const RowIndex *rows, int nrows, RowIndex *passed)
-{
-	return run_binary(term, rows, nrows, passed, compare, true);
-}
-
+PER_PROCESSOR DEFINE_MAP(map_add, map_binary, add, Floats, floats_of(term));
+PER_PROCESSOR DEFINE_MAP(map_subtract, map_binary, subtract, Floats, floats_of(term));
+PER_PROCESSOR DEFINE_MAP(map_multiply, map_binary, multiply, Floats, floats_of(term));
+PER_PROCESSOR DEFINE_MAP(map_divide, map_binary, divide, Floats, floats_of(term));
 DEFINE_MAP(map_unary, map_rows, unary, Floats, floats_of(term));
 DEFINE_MAP(map_from_integer, map_rows, from_integer, Floats, floats_of(term));
 DEFINE_MAP(map_to_integer, map_rows, to_integer, Floats, floats_of(term));

@@ -17,7 +17,8 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
-#include "batch/expr/bytes.h"
+#include "batch/expr/needles.h"
+#include "batch/expr/text.h"
 
 typedef struct Member
 {
@@ -42,6 +43,7 @@ typedef struct InList
 	bool *nulls;
 	int nmembers; /* the elements that are not NULL */
 	Member *members;
+	Needles needles; /* the same, if they are a few short strings */
 } InList;
 
 static pg_attribute_always_inline Member
@@ -68,6 +70,7 @@ static void
 build_set(InList *list)
 {
 	list->nmembers = 0;
+	list->needles = (Needles){.is_unusable = list->form != EQUALITY_BYTES};
 	list->members = palloc_extended(sizeof(Member) * list->nelements, MCXT_ALLOC_HUGE);
 	for (int i = 0; i < list->nelements; i++)
 	{
@@ -79,7 +82,10 @@ build_set(InList *list)
 		if (list->form == EQUALITY_WORD)
 			member.word = datum_sign_extend(list->elements[i], list->element->type.length);
 		else if (bytes_read(list->elements[i], list->form, &bytes))
+		{
 			member = member_of(bytes);
+			needles_add(&list->needles, bytes);
+		}
 		else
 			elog(ERROR, "toasted array element");
 		list->members[list->nmembers++] = member;
@@ -188,8 +194,13 @@ static int
 select_members(Term *term, bool wanted, const RowIndex *rows, int nrows, RowIndex *passed)
 {
 	const InList *list = term->state;
+	int npassed;
 
 	nrows = term_skip_nulls(term->args[0], &rows, nrows, passed);
+	npassed =
+		needles_select(&list->needles, term->args[0]->result.values, wanted, rows, nrows, passed);
+	if (npassed >= 0)
+		return npassed;
 	if (list->form == EQUALITY_WORD)
 		return select_by_form(term, EQUALITY_WORD, wanted, rows, nrows, passed);
 	if (list->form == EQUALITY_BYTES)

@@ -16,12 +16,42 @@
 
 /* What stands for the size of an IN list in its cost: a search takes a few steps. */
 #define IN_LIST_STEPS 3
+#define SET_LOOKUP_STEPS 6
 
 bool
 batch_expr_is_supported(Node *expr)
 {
 	return !contain_volatile_functions(expr) && !contain_subplans(expr) &&
 		   !expression_returns_set(expr);
+}
+
+/* fallback_term cannot run a subplan, so one may stand only where that is never resorted to. */
+static bool
+clauses_are_supported(List *clauses, const PlannedStmt *statement, int depth)
+{
+	ListCell *cell;
+
+	foreach(cell, clauses)
+	{
+		Node *clause = lfirst(cell);
+		bool is_supported;
+
+		if (IsA(clause, SubPlan))
+			is_supported = subplan_is_supported((SubPlan *) clause, statement);
+		else if (IsA(clause, BoolExpr) && depth < MAX_TERM_DEPTH)
+			is_supported = clauses_are_supported(((BoolExpr *) clause)->args, statement, depth + 1);
+		else
+			is_supported = batch_expr_is_supported(clause);
+		if (!is_supported)
+			return false;
+	}
+	return true;
+}
+
+bool
+batch_scan_qual_is_supported(List *clauses, const PlannedStmt *statement)
+{
+	return clauses_are_supported(clauses, statement, 1);
 }
 
 static Cost
@@ -74,6 +104,9 @@ add_cost(Node *node, Cost *total)
 			set_opfuncid((OpExpr *) node);
 			*total += call_cost(((OpExpr *) node)->opfuncid, node);
 			break;
+		case T_SubPlan:
+			*total += kernel_steps(SET_LOOKUP_STEPS);
+			return false;
 		case T_CaseExpr:
 			*total += kernel_steps(2 * list_length(((CaseExpr *) node)->args));
 			break;
@@ -104,6 +137,19 @@ batch_expr_cost(Node *expr)
 
 	add_cost(expr, &total);
 	return total;
+}
+
+bool
+batch_expr_reads_only_columns(Node *expr)
+{
+	ListCell *cell;
+
+	foreach(cell, pull_var_clause(expr, PVC_RECURSE_PLACEHOLDERS))
+	{
+		if (lfirst_node(Var, cell)->varattno <= 0)
+			return false;
+	}
+	return true;
 }
 
 static bool

@@ -6,9 +6,6 @@
  */
 #include "postgres.h"
 
-#include "common/int.h"
-#include "port/pg_bitutils.h"
-
 #include "batch/expr/kernel.h"
 
 /* The values of an integer type are those from "lowest" to lowest + span. */
@@ -32,22 +29,27 @@ in_range(const Range *range, Datum value)
 	return value - range->lowest <= range->span;
 }
 
+/* Overflow is told from the signs, since compilers do not vectorize their own checks. */
 static pg_attribute_always_inline bool
 add(const void *range, Datum a, Datum b, Datum *result)
 {
-	return !pg_add_s64_overflow((int64) a, (int64) b, (int64 *) result) && in_range(range, *result);
+	*result = a + b;
+	return ((int64) ((a ^ *result) & (b ^ *result)) >= 0) & in_range(range, *result);
 }
 
 static pg_attribute_always_inline bool
 subtract(const void *range, Datum a, Datum b, Datum *result)
 {
-	return !pg_sub_s64_overflow((int64) a, (int64) b, (int64 *) result) && in_range(range, *result);
+	*result = a - b;
+	return ((int64) ((a ^ b) & (a ^ *result)) >= 0) & in_range(range, *result);
 }
 
 static pg_attribute_always_inline bool
 multiply(const void *range, Datum a, Datum b, Datum *result)
 {
-	return !pg_mul_s64_overflow((int64) a, (int64) b, (int64 *) result) && in_range(range, *result);
+	bool is_small = multiply_if_small((int64) a, (int64) b, (int64 *) result);
+
+	return is_small & in_range(range, *result);
 }
 
 static pg_attribute_always_inline bool
@@ -70,12 +72,12 @@ convert(const void *range, Datum a, Datum unused, Datum *result)
 	return in_range(range, a);
 }
 
-DEFINE_MAP(map_add, map_rows_tightly, add, Range, result_range(term));
-DEFINE_MAP(map_subtract, map_rows_tightly, subtract, Range, result_range(term));
-DEFINE_MAP(map_multiply, map_rows_tightly, multiply, Range, result_range(term));
+DEFINE_TIGHT_MAP(map_add, add, Range, result_range(term));
+DEFINE_TIGHT_MAP(map_subtract, subtract, Range, result_range(term));
+DEFINE_TIGHT_MAP(map_multiply, multiply, Range, result_range(term));
 DEFINE_MAP(map_negate, map_rows, negate, Range, result_range(term));
-DEFINE_MAP(map_absolute, map_rows_tightly, absolute, Range, result_range(term));
-DEFINE_MAP(map_convert, map_rows_tightly, convert, Range, result_range(term));
+DEFINE_TIGHT_MAP(map_absolute, absolute, Range, result_range(term));
+DEFINE_TIGHT_MAP(map_convert, convert, Range, result_range(term));
 
 /* Division */
 
@@ -83,8 +85,6 @@ typedef struct Division
 {
 	Range range;
 	bool wants_remainder;
-	int shift;
-	uint64 reciprocal; /* just over 2^(64 + shift) / divisor */
 } Division;
 
 static pg_attribute_always_inline bool
@@ -104,43 +104,35 @@ divide(const void *state, Datum a, Datum b, Datum *result)
 	return in_range(&division->range, *result);
 }
 
-/* Granlund and Montgomery's division by an invariant, applied to the magnitude. */
+/* Below 2^52, a quotient of doubles cannot be rounded up to the next integer. */
 static pg_attribute_always_inline bool
-divide_by_reciprocal(const void *state, Datum a, Datum b, Datum *result)
+divide_as_doubles(const void *state, Datum a, Datum b, Datum *result)
 {
 	const Division *division = state;
-	uint64 sign = (uint64) ((int64) a >> 63);
-	uint64 magnitude = (a ^ sign) - sign;
-	uint64 high = (uint64) (((uint128) magnitude * division->reciprocal) >> 64);
-	Datum quotient = ((high >> division->shift) ^ sign) - sign;
+	bool is_exact = (a + (UINT64CONST(1) << 52) < UINT64CONST(1) << 53) & ((int64) b > 0);
+	Datum quotient =
+		(int64) ((double) (int64) (a & -(Datum) is_exact) / (double) (int64) (b | !is_exact));
 
 	*result = division->wants_remainder ? a - quotient * b : quotient;
-	return true;
+	return is_exact;
 }
 
 static pg_attribute_always_inline void
 map_division(Term *term, const RowIndex *rows, int nrows, bool wants_remainder)
 {
-	Division division = {.range = result_range(term), .wants_remainder = wants_remainder};
-	Datum divisor = term_value(term->args[1], rows[0]);
+	Division division = {result_range(term), wants_remainder};
 
-	if (term_is_scalar(term->args[1]) && (int64) divisor > 1)
-	{
-		division.shift = pg_leftmost_one_pos64(divisor - 1);
-		division.reciprocal = (uint64) (((uint128) 1 << (64 + division.shift)) / divisor) + 1;
-		map_rows_tightly(term, rows, nrows, divide_by_reciprocal, &division);
-	}
-	else
-		map_rows_tightly(term, rows, nrows, divide, &division);
+	if (!try_tightly(term, rows, nrows, NULL, divide_as_doubles, &division))
+		map_rows(term, rows, nrows, divide, &division);
 }
 
-static void
+PER_PROCESSOR static void
 map_quotient(Term *term, const RowIndex *rows, int nrows)
 {
 	map_division(term, rows, nrows, false);
 }
 
-static void
+PER_PROCESSOR static void
 map_remainder(Term *term, const RowIndex *rows, int nrows)
 {
 	map_division(term, rows, nrows, true);
@@ -191,9 +183,9 @@ shift_right(const void *length, Datum a, Datum b, Datum *result)
 	return b < (Datum) 8 * *(const int *) length;
 }
 
-DEFINE_MAP(map_and, map_rows_tightly, bit_and, int, 0);
-DEFINE_MAP(map_or, map_rows_tightly, bit_or, int, 0);
-DEFINE_MAP(map_xor, map_rows_tightly, bit_xor, int, 0);
+DEFINE_TIGHT_MAP(map_and, bit_and, int, 0);
+DEFINE_TIGHT_MAP(map_or, bit_or, int, 0);
+DEFINE_TIGHT_MAP(map_xor, bit_xor, int, 0);
 DEFINE_MAP(map_not, map_rows, bit_not, int, 0);
 DEFINE_MAP(map_shift_left, map_rows, shift_left, int, term->type.length);
 DEFINE_MAP(map_shift_right, map_rows, shift_right, int, term->type.length);
@@ -220,7 +212,7 @@ is_greater(const void *negated, Datum a, Datum b, Datum *result)
 	return is_less(negated, b, a, result);
 }
 
-static int
+PER_PROCESSOR static int
 select_signed(Term *term, const RowIndex *rows, int nrows, RowIndex *passed)
 {
 	Datum negated = (term->variant & (term->variant - 1)) != 0;

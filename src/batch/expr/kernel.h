@@ -13,6 +13,8 @@
 #ifndef SKEWJOIN_EXPR_KERNEL_H
 #define SKEWJOIN_EXPR_KERNEL_H
 
+#include <math.h>
+
 #include "utils/fmgroids.h"
 
 #include "batch/expr/term.h"
@@ -80,40 +82,38 @@ extern Datum call_row(Term *term, int row);
 /* "first" and "last" are the same argument if there is only one.  Returns false to decline. */
 typedef bool (*RowKernel)(const void *state, Datum first, Datum last, Datum *result);
 
-static inline bool
+static inline Datum
 outcome_passes(int variant, bool is_less, bool is_greater)
 {
 	return (variant >> (1 + is_greater - is_less)) & 1;
 }
 
-/*
- * The one loop.  Selects into "passed" if "selects", and otherwise fills the
- * term's values.  A tight loop takes a dense selection and makes no call: it
- * returns -1 if any row is declined.
- */
-static pg_attribute_always_inline int
-kernel_loop(Term *term, const RowIndex *rows, int nrows, RowIndex *passed, RowKernel kernel,
-			const void *state, bool selects, bool is_tight, Size first_mask, Size last_mask)
+/* An overflow check that vectorizes, and that gives up a little early. */
+static pg_attribute_always_inline bool
+multiply_if_small(int64 a, int64 b, int64 *product)
 {
-	const Datum *first = term->args[0]->result.values;
-	const Datum *last = term->args[term->nargs - 1]->result.values;
-	const Datum scalar = last_mask == 0 ? last[0] : 0;
+	*product = (int64) ((uint64) a * (uint64) b);
+	return fabs((double) a * (double) b) < 0x1p62;
+}
+
+/* Selects into "passed" if "selects", and otherwise fills the term's values. */
+static pg_attribute_always_inline int
+general_loop(Term *term, const RowIndex *rows, int nrows, RowIndex *passed, RowKernel kernel,
+			 const void *state, bool selects)
+{
+	const Term first = *term->args[0];
+	const Term last = *term->args[term->nargs - 1];
 	Datum *values = term->values;
 	Size npassed = 0;
 
 #pragma GCC unroll 2
-	for (Size i = 0; i < (Size) nrows; i++)
+	for (int i = 0; i < nrows; i++)
 	{
-		Size row = is_tight ? i : rows[i];
-		Datum second = is_tight && last_mask == 0 ? scalar : last[row & last_mask];
+		int row = rows[i];
 		Datum result;
 
-		if (unlikely(!kernel(state, first[row & first_mask], second, &result)))
-		{
-			if (is_tight)
-				return -1;
-			result = call_row(term, (int) row);
-		}
+		if (unlikely(!kernel(state, term_value(&first, row), term_value(&last, row), &result)))
+			result = call_row(term, row);
 		if (selects)
 		{
 			passed[npassed] = row;
@@ -125,53 +125,79 @@ kernel_loop(Term *term, const RowIndex *rows, int nrows, RowIndex *passed, RowKe
 	return (int) npassed;
 }
 
-/* "may_be_tight" adds loops for the common shapes, for kernels that take only a few cycles. */
-static pg_attribute_always_inline int
-kernel_run(Term *term, const RowIndex *rows, int nrows, RowIndex *passed, RowKernel kernel,
-		   const void *state, bool selects, bool may_be_tight)
+/* Sets "flags" if given, and otherwise the term's values.  Fails if any row is declined. */
+static pg_attribute_always_inline bool
+tight_loop(Term *term, Size nrows, uint8 *restrict flags, RowKernel kernel, const void *state,
+		   bool first_is_scalar, bool last_is_scalar)
 {
-	uint32 first_mask = term->args[0]->row_mask;
-	uint32 last_mask = term->args[term->nargs - 1]->row_mask;
+	const Datum *first = term->args[0]->result.values;
+	const Datum *last = term->args[term->nargs - 1]->result.values;
+	const Datum scalar = first_is_scalar ? first[0] : last[0];
+	Datum *restrict values = term->values;
+	uint64 ndone = 0;
 
-	if (may_be_tight && first_mask != 0 && rows_are_dense(rows, nrows))
+	for (Size row = 0; row < nrows; row++)
 	{
-		int npassed = last_mask == 0 ? kernel_loop(term, rows, nrows, passed, kernel, state,
-												   selects, true, SIZE_MAX, 0)
-									 : kernel_loop(term, rows, nrows, passed, kernel, state,
-												   selects, true, SIZE_MAX, SIZE_MAX);
+		Datum result = 0;
 
-		if (npassed >= 0)
-			return npassed;
-		rows = all_rows; /* "passed" may have overwritten them */
+		ndone += kernel(state, first_is_scalar ? scalar : first[row],
+						last_is_scalar ? scalar : last[row], &result);
+		if (flags != NULL)
+			flags[row] = result;
+		else
+			values[row] = result;
 	}
-	return kernel_loop(term, rows, nrows, passed, kernel, state, selects, false, first_mask,
-					   last_mask);
+	return ndone == nrows;
+}
+
+/*
+ * For a kernel that compilers can vectorize.  Unless few are selected, it is
+ * run on all rows, so it must be harmless for any Datums whatever.
+ */
+static pg_attribute_always_inline bool
+try_tightly(Term *term, const RowIndex *rows, int nrows, uint8 *flags, RowKernel kernel,
+			const void *state)
+{
+	int end = rows[nrows - 1] + 1;
+
+	if (term_is_scalar(term) || nrows < end / 4)
+		return false;
+	if (term_is_scalar(term->args[0]))
+		return tight_loop(term, end, flags, kernel, state, true, false);
+	if (term_is_scalar(term->args[term->nargs - 1]))
+		return tight_loop(term, end, flags, kernel, state, false, true);
+	return tight_loop(term, end, flags, kernel, state, false, false);
 }
 
 static pg_attribute_always_inline void
 map_rows(Term *term, const RowIndex *rows, int nrows, RowKernel kernel, const void *state)
 {
-	kernel_run(term, rows, nrows, NULL, kernel, state, false, false);
+	general_loop(term, rows, nrows, NULL, kernel, state, false);
 }
 
 static pg_attribute_always_inline void
 map_rows_tightly(Term *term, const RowIndex *rows, int nrows, RowKernel kernel, const void *state)
 {
-	kernel_run(term, rows, nrows, NULL, kernel, state, false, true);
+	if (!try_tightly(term, rows, nrows, NULL, kernel, state))
+		map_rows(term, rows, nrows, kernel, state);
 }
 
 static pg_attribute_always_inline int
 select_rows(Term *term, const RowIndex *rows, int nrows, RowIndex *passed, RowKernel kernel,
 			const void *state)
 {
-	return kernel_run(term, rows, nrows, passed, kernel, state, true, false);
+	return general_loop(term, rows, nrows, passed, kernel, state, true);
 }
 
 static pg_attribute_always_inline int
 select_rows_tightly(Term *term, const RowIndex *rows, int nrows, RowIndex *passed, RowKernel kernel,
 					const void *state)
 {
-	return kernel_run(term, rows, nrows, passed, kernel, state, true, true);
+	uint8 passes[BATCH_ROWS];
+
+	if (try_tightly(term, rows, nrows, passes, kernel, state))
+		return select_flagged((bool *) passes, true, rows, nrows, passed);
+	return select_rows(term, rows, nrows, passed, kernel, state);
 }
 
 /* Define a kernel from a row function, whose state is a local of this type and value. */
@@ -183,6 +209,7 @@ select_rows_tightly(Term *term, const RowIndex *rows, int nrows, RowIndex *passe
 		loop(term, rows, nrows, row_kernel, &state); \
 	} \
 	extern int no_such_variable
+#define DEFINE_TIGHT_MAP(name, ...) PER_PROCESSOR DEFINE_MAP(name, map_rows_tightly, __VA_ARGS__)
 #define DEFINE_SELECT(name, loop, row_kernel, StateType, initial_state) \
 	static int name(Term *term, const RowIndex *rows, int nrows, RowIndex *passed) \
 	{ \

@@ -7,7 +7,6 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "common/int.h"
 
 #include "batch/expr/numeric.h"
 
@@ -42,24 +41,33 @@ decimal_result(int64 value, int scale, Datum *result)
 }
 
 static pg_attribute_always_inline bool
+shift_left(int64 value, uint64 places, int64 *shifted)
+{
+	return multiply_if_small(value, (int64) computed_power_of_ten(places), shifted) & (places < 16);
+}
+
+static pg_attribute_always_inline bool
 scale_up(Decimal *decimal, int scale)
 {
 	int places = scale - decimal->scale;
 
 	decimal->scale = scale;
-	return !pg_mul_s64_overflow(decimal->value, powers_of_ten[places], &decimal->value);
+	return shift_left(decimal->value, places, &decimal->value);
 }
 
 /* Read two numerics, and bring them to the larger of their scales. */
 static pg_attribute_always_inline bool
 read_aligned(Datum a, Datum b, Decimal *x, Decimal *y)
 {
-	int scale;
+	int64 gap = (int64) decimal_scale(b) - decimal_scale(a);
+	int64 if_a = -(int64) (gap > 0);
+	int scale = Max(decimal_scale(a), decimal_scale(b));
+	int64 shifted;
+	bool is_small = shift_left(decimal_value(b ^ ((a ^ b) & if_a)), llabs(gap), &shifted);
 
-	if (!read_decimal(a, x) || !read_decimal(b, y))
-		return false;
-	scale = Max(x->scale, y->scale);
-	return scale_up(x, scale) && scale_up(y, scale);
+	*x = (Decimal){(shifted & if_a) | (decimal_value(a) & ~if_a), scale};
+	*y = (Decimal){(decimal_value(b) & if_a) | (shifted & ~if_a), scale};
+	return decimal_is_unboxed(a & b) & is_small;
 }
 
 static pg_attribute_always_inline bool
@@ -88,11 +96,10 @@ compare(const void *variant, Datum a, Datum b, Datum *result)
 {
 	Decimal x;
 	Decimal y;
+	bool is_read = read_aligned(a, b, &x, &y);
 
-	if (!read_aligned(a, b, &x, &y))
-		return false;
 	*result = outcome_passes(*(const int *) variant, (x.value < y.value), (x.value > y.value));
-	return true;
+	return is_read;
 }
 
 /* "sign" is 1 to add and -1 to subtract. */
@@ -101,21 +108,19 @@ add(const void *sign, Datum a, Datum b, Datum *result)
 {
 	Decimal x;
 	Decimal y;
+	bool is_read = read_aligned(a, b, &x, &y);
 
-	return read_aligned(a, b, &x, &y) &&
-		   !pg_add_s64_overflow(x.value, y.value * *(const int *) sign, &x.value) &&
-		   decimal_result(x.value, x.scale, result);
+	return is_read & decimal_result(x.value + y.value * *(const int *) sign, x.scale, result);
 }
 
 static pg_attribute_always_inline bool
 multiply(const void *unused, Datum a, Datum b, Datum *result)
 {
-	Decimal x;
-	Decimal y;
+	int64 product;
+	bool is_small = multiply_if_small(decimal_value(a), decimal_value(b), &product);
 
-	return read_decimal(a, &x) && read_decimal(b, &y) &&
-		   !pg_mul_s64_overflow(x.value, y.value, &x.value) &&
-		   decimal_result(x.value, x.scale + y.scale, result);
+	return decimal_is_unboxed(a & b) & is_small &
+		   decimal_result(product, decimal_scale(a) + decimal_scale(b), result);
 }
 
 static pg_attribute_always_inline bool
@@ -200,16 +205,16 @@ to_double(const void *unused, Datum a, Datum b, Datum *result)
 	return true;
 }
 
-DEFINE_SELECT(select_compare, select_rows_tightly, compare, int, term->variant);
-DEFINE_MAP(map_add, map_rows_tightly, add, int, term->variant);
-DEFINE_MAP(map_multiply, map_rows_tightly, multiply, int, 0);
+PER_PROCESSOR DEFINE_SELECT(select_compare, select_rows_tightly, compare, int, term->variant);
+DEFINE_TIGHT_MAP(map_add, add, int, term->variant);
+DEFINE_TIGHT_MAP(map_multiply, multiply, int, 0);
 DEFINE_MAP(map_divide, map_rows, divide, Term *, term);
 DEFINE_MAP(map_modulo, map_rows, modulo, int, 0);
 DEFINE_MAP(map_change_sign, map_rows, change_sign, int, term->variant);
 DEFINE_MAP(map_round_to_places, map_rows, round_to_places, Rounding, term->variant);
 DEFINE_MAP(map_round_to_whole, map_rows, round_to_whole, Rounding, term->variant);
 DEFINE_MAP(map_apply_typmod, map_rows, apply_typmod, int, 0);
-DEFINE_MAP(map_from_integer, map_rows_tightly, from_integer, int, 0);
+DEFINE_TIGHT_MAP(map_from_integer, from_integer, int, 0);
 DEFINE_MAP(map_to_integer, map_rows, to_integer, int, term->type.length);
 DEFINE_MAP(map_to_double, map_rows, to_double, int, 0);
 
@@ -219,19 +224,16 @@ evaluate_unboxing(Term *term, const RowIndex *rows, int nrows)
 	const Term *stored = term->args[0];
 	RowIndex present[BATCH_ROWS];
 	Datum *values = term_begin_result(term);
-	const Datum *numerics;
 
 	if (!term_evaluate_args(term, rows, nrows))
 		return;
-	numerics = stored->result.values;
 	term->result.nulls = stored->result.nulls;
-	nrows = term_skip_nulls(stored, &rows, nrows, present);
-	for (int i = 0; i < nrows; i++)
-	{
-		Size row = rows[i];
 
-		values[row] = decimal_unbox(numerics[row]);
-	}
+	/* Tight loops read the NULL rows too, and are not to be held up by them. */
+	if (stored->result.nulls != NULL)
+		term_fill(term, decimal_pack(0, 0), rows, nrows);
+	nrows = term_skip_nulls(stored, &rows, nrows, present);
+	decimals_unbox(stored->result.values, rows, nrows, values);
 }
 
 /* The kernels above take only unboxed numerics, so a stored one passes through this first. */

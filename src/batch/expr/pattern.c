@@ -10,7 +10,7 @@
 
 #include "mb/pg_wchar.h"
 
-#include "batch/expr/bytes.h"
+#include "batch/expr/text.h"
 
 #define MAX_PIECES 8
 

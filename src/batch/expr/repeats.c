@@ -9,7 +9,7 @@
 #include "postgres.h"
 
 #include "batch/decimal.h"
-#include "batch/expr/bytes.h"
+#include "batch/expr/text.h"
 
 #define SLOT_BITS 11
 #define NO_ROW PG_UINT16_MAX

@@ -16,6 +16,14 @@
 
 #define MAX_COMPUTED_SIZE ((Size) 1024 * 1024)
 
+#define CONVERSION_BITS 7
+
+typedef struct Conversion
+{
+	Datum from;
+	Datum to;
+} Conversion;
+
 typedef enum NumericForm
 {
 	NUMERICS_BOXED,
@@ -87,23 +95,19 @@ output_slice(BatchExpr *expr, const Term *root, const RowIndex *rows, int nrows,
 	VectorBuffer *output = expr->output;
 	bool must_copy = !is_last && expr->computed_size > 0;
 	bool any_null = false;
-	bool has_previous = false;
-	Datum previous = 0;
-	Datum converted = 0;
+	Conversion known[1 << CONVERSION_BITS] = {0};
 
-	/* A run of one value, as a scalar gives, is converted once. */
+	/* A value that repeats is converted once, and so gives one pointer, which is quick to group. */
 	for (int i = 0; i < nrows; i++)
 	{
 		int row = rows[i];
 		bool is_null = term_is_null(root, row);
+		Datum value = is_null ? 0 : term_value(root, row);
+		Conversion *conversion = &known[value * HASH_MULTIPLIER >> (64 - CONVERSION_BITS)];
 
-		if (!is_null && (!has_previous || term_value(root, row) != previous))
-		{
-			has_previous = true;
-			previous = term_value(root, row);
-			converted = output_value(expr, root, previous, form, must_copy);
-		}
-		output->values[row] = converted;
+		if (conversion->from != value && !is_null)
+			*conversion = (Conversion){value, output_value(expr, root, value, form, must_copy)};
+		output->values[row] = conversion->to;
 		output->nulls[row] = is_null;
 		any_null |= is_null;
 	}

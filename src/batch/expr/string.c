@@ -9,10 +9,10 @@
 #include "utils/lsyscache.h"
 #include "utils/pg_locale.h"
 
-#include "batch/expr/bytes.h"
+#include "batch/expr/needles.h"
+#include "batch/expr/text.h"
 
 #define ASCII_CHARACTERS 127
-#define MAX_NEEDLE_SIZE 16
 
 bool
 has_bytewise_equality(Term *term)
@@ -56,18 +56,6 @@ typedef struct Comparison
 	int variant;
 } Comparison;
 
-/* A scalar of a few bytes as a table would hold it, header and all, seen as two words that may
- * overlap. */
-typedef struct Needle
-{
-	Comparison comparison;
-	uint8 header;
-	Size width; /* of each word */
-	Size tail_offset;
-	uint64 head;
-	uint64 tail;
-} Needle;
-
 static pg_attribute_always_inline bool
 equals(const void *state, Datum a, Datum b, Datum *result)
 {
@@ -81,57 +69,21 @@ equals(const void *state, Datum a, Datum b, Datum *result)
 	return true;
 }
 
-/* Reads zeros in place of a value of another length, since a branch on that would be a guess. */
-static pg_attribute_always_inline bool
-equals_needle(const void *state, Datum a, Datum b, Datum *result)
-{
-	static const char zeros[MAX_NEEDLE_SIZE];
-	const Needle *needle = state;
-	const char *choices[] = {zeros, DatumGetPointer(a)};
-	const char *value = DatumGetPointer(a);
-	uint64 difference;
-
-	if (unlikely(!VARATT_IS_1B(value) || VARATT_IS_1B_E(value)))
-		return equals(&needle->comparison, a, b, result);
-	value = choices[(uint8) value[0] == needle->header];
-	difference = (load_unsigned(value, needle->width) ^ needle->head) |
-				 (load_unsigned(value + needle->tail_offset, needle->width) ^ needle->tail);
-	*result = (difference == 0) == (needle->comparison.variant == IF_EQUAL);
-	return true;
-}
-
-static pg_attribute_always_inline int
-select_needle(Term *term, const RowIndex *rows, int nrows, RowIndex *passed, Bytes scalar,
-			  Size width)
-{
-	Needle needle = {.comparison = {EQUALITY_BYTES, term->variant},
-					 .width = width,
-					 .tail_offset = VARHDRSZ_SHORT + scalar.size - width};
-	char stored[MAX_NEEDLE_SIZE];
-
-	SET_VARSIZE_1B(stored, VARHDRSZ_SHORT + scalar.size);
-	memcpy(VARDATA_1B(stored), scalar.data, scalar.size);
-	needle.header = (uint8) stored[0];
-	needle.head = load_unsigned(stored, width);
-	needle.tail = load_unsigned(stored + needle.tail_offset, width);
-	return select_rows(term, rows, nrows, passed, equals_needle, &needle);
-}
-
 static int
 select_equal_bytes(Term *term, const RowIndex *rows, int nrows, RowIndex *passed)
 {
 	Comparison comparison = {EQUALITY_BYTES, term->variant};
+	Needles needles = {0};
 	Bytes scalar;
+	int npassed = -1;
 
-	if (!term_is_scalar(term->args[1]) ||
-		!bytes_read(term_value(term->args[1], 0), EQUALITY_BYTES, &scalar) || scalar.size == 0 ||
-		scalar.size >= MAX_NEEDLE_SIZE)
-		return select_rows_tightly(term, rows, nrows, passed, equals, &comparison);
-	if (VARHDRSZ_SHORT + scalar.size >= 8)
-		return select_needle(term, rows, nrows, passed, scalar, 8);
-	if (VARHDRSZ_SHORT + scalar.size >= 4)
-		return select_needle(term, rows, nrows, passed, scalar, 4);
-	return select_needle(term, rows, nrows, passed, scalar, 2);
+	if (term_is_scalar(term->args[1]) && string_read(term_value(term->args[1], 0), false, &scalar))
+	{
+		needles_add(&needles, scalar);
+		npassed = needles_select(&needles, term->args[0]->result.values, term->variant == IF_EQUAL,
+								 rows, nrows, passed);
+	}
+	return npassed >= 0 ? npassed : select_rows(term, rows, nrows, passed, equals, &comparison);
 }
 
 DEFINE_SELECT(select_equal_padded, select_rows, equals, Comparison,
@@ -199,11 +151,15 @@ DEFINE_MAP(map_count_characters, map_rows, count_characters, EqualityForm, term-
 static pg_attribute_always_inline char *
 make_text(const void *state, Size size, Datum *result)
 {
-	text *value = term_alloc_value(*(Term *const *) state, VARHDRSZ + size);
+	char *value = term_alloc_value(*(Term *const *) state, VARHDRSZ + size);
 
-	SET_VARSIZE(value, VARHDRSZ + size);
+	/* A short header where a table would have one, since that is what readers are quickest at. */
+	if (VARHDRSZ_SHORT + size <= VARATT_SHORT_MAX)
+		SET_VARSIZE_1B(value, VARHDRSZ_SHORT + size);
+	else
+		SET_VARSIZE(value, VARHDRSZ + size);
 	*result = PointerGetDatum(value);
-	return VARDATA(value);
+	return VARDATA_ANY(value);
 }
 
 /* Long values are left to the calls, which stop as soon as too much memory is in use. */

@@ -191,9 +191,9 @@ Datum *
 term_begin_result(Term *term)
 {
 	if (unlikely(term->values == NULL))
-		term->values = term_is_scalar(term)
-						   ? &term->scalar_value
-						   : MemoryContextAlloc(term->owner->context, sizeof(Datum) * BATCH_ROWS);
+		term->values = term_is_scalar(term) ? &term->scalar_value
+											: MemoryContextAllocZero(term->owner->context,
+																	 sizeof(Datum) * BATCH_ROWS);
 	term->result = (Vector){term->values, NULL};
 	return term->values;
 }
@@ -214,7 +214,7 @@ term_result_nulls(Term *term)
 	return term->nulls;
 }
 
-void
+PER_PROCESSOR void
 term_fill(Term *term, Datum value, const RowIndex *rows, int nrows)
 {
 	Datum *values = term->values;
@@ -229,21 +229,6 @@ term_fill(Term *term, Datum value, const RowIndex *rows, int nrows)
 		for (int i = 0; i < nrows; i++)
 			values[rows[i]] = value;
 	}
-}
-
-int
-select_flagged(const bool *flags, bool wanted, const RowIndex *rows, int nrows, RowIndex *passed)
-{
-	int npassed = 0;
-
-	for (int i = 0; i < nrows; i++)
-	{
-		int row = rows[i];
-
-		passed[npassed] = row;
-		npassed += flags[row] == wanted;
-	}
-	return npassed;
 }
 
 /* Select the rows whose latest result is NULL, or those whose result is not. */

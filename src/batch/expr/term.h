@@ -17,6 +17,10 @@
 
 #include "batch/arena.h"
 #include "batch/expr.h"
+#include "batch/selection.h"
+
+/* Each level takes kilobytes of stack and of buffers, so PostgreSQL runs what lies deeper. */
+#define MAX_TERM_DEPTH 48
 
 typedef struct Term Term;
 
@@ -112,8 +116,6 @@ extern void term_fill(Term *term, Datum value, const RowIndex *rows, int nrows);
 extern int term_select_nulls(const Term *term, bool wanted, const RowIndex *rows, int nrows,
 							 RowIndex *passed);
 extern int term_skip_nulls(const Term *term, const RowIndex **rows, int nrows, RowIndex *room);
-extern int select_flagged(const bool *flags, bool wanted, const RowIndex *rows, int nrows,
-						  RowIndex *passed);
 extern int rows_except(const RowIndex *rows, int nrows, const RowIndex *removed, int nremoved,
 					   RowIndex *rest);
 
@@ -137,6 +139,10 @@ extern Term *coalesce_term(Scope scope, CoalesceExpr *expr);
 extern Term *nullif_term(Scope scope, NullIfExpr *expr);
 extern Term *min_max_term(Scope scope, MinMaxExpr *expr);
 extern Term *in_list_term(Scope scope, ScalarArrayOpExpr *expr);
+extern Term *subplan_term(Scope scope, SubPlan *subplan);
+
+/* subplan.c */
+extern bool subplan_is_supported(const SubPlan *subplan, const PlannedStmt *statement);
 
 /* numeric.c */
 extern Term *unboxing_term(Term *stored);
@@ -172,13 +178,6 @@ static inline bool
 term_is_null(const Term *term, int row)
 {
 	return vector_is_null(term->result, (int) (row & term->row_mask));
-}
-
-/* Is this non-empty selection 0, 1, 2, ...? */
-static inline bool
-rows_are_dense(const RowIndex *rows, int nrows)
-{
-	return rows[nrows - 1] == nrows - 1;
 }
 
 #endif /* SKEWJOIN_EXPR_TERM_H */

@@ -13,7 +13,7 @@
 
 #include "access/tableam.h"
 #include "executor/executor.h"
-#include "optimizer/optimizer.h"
+#include "optimizer/tlist.h"
 #include "utils/memutils.h"
 
 #include "batch/expr.h"
@@ -55,30 +55,10 @@ typedef struct ScanSource
 	bool exhausted;
 } ScanSource;
 
-static bool
-reads_only_user_columns(Node *expr)
-{
-	ListCell *cell;
-
-	if (!batch_expr_is_supported(expr))
-		return false;
-	foreach(cell, pull_var_clause(expr, PVC_RECURSE_PLACEHOLDERS))
-	{
-		if (lfirst_node(Var, cell)->varattno <= 0)
-			return false;
-	}
-	return true;
-}
-
 static List *
 target_exprs(const Plan *plan)
 {
-	List *exprs = NIL;
-	ListCell *cell;
-
-	foreach(cell, plan->targetlist)
-		exprs = lappend(exprs, lfirst_node(TargetEntry, cell)->expr);
-	return exprs;
+	return get_tlist_exprs(plan->targetlist, true);
 }
 
 bool
@@ -97,8 +77,10 @@ scan_is_supported(PlanState *node)
 		if (TupleDescAttr(RelationGetDescr(relation), i)->attlen < -1)
 			return false;
 	}
-	return reads_only_user_columns((Node *) node->plan->qual) &&
-		   reads_only_user_columns((Node *) target_exprs(node->plan));
+	return batch_scan_qual_is_supported(node->plan->qual, node->state->es_plannedstmt) &&
+		   batch_expr_is_supported((Node *) target_exprs(node->plan)) &&
+		   batch_expr_reads_only_columns((Node *) node->plan->qual) &&
+		   batch_expr_reads_only_columns((Node *) target_exprs(node->plan));
 }
 
 void

@@ -1,25 +1,19 @@
 /*
- * bytes.h
- *		Strings and other values as plain runs of bytes, read where they lie.
+ * text.h
+ *		What the kernels for strings share: comparing runs of bytes, and ASCII case.
  */
-#ifndef SKEWJOIN_EXPR_BYTES_H
-#define SKEWJOIN_EXPR_BYTES_H
+#ifndef SKEWJOIN_EXPR_TEXT_H
+#define SKEWJOIN_EXPR_TEXT_H
 
 #include "utils/uuid.h"
 
+#include "batch/bytes.h"
 #include "batch/expr/kernel.h"
 
 /* The longest string that a kernel copies. */
 #define MAX_SHORT_TEXT 512
 
-#define HASH_MULTIPLIER UINT64CONST(0x9E3779B97F4A7C15)
 #define EVERY_BYTE(byte) (UINT64CONST(0x0101010101010101) * (uint64) (byte))
-
-typedef struct Bytes
-{
-	const char *data;
-	Size size;
-} Bytes;
 
 /* What bytes_sketch takes of a run. */
 typedef struct Sketch
@@ -39,19 +33,9 @@ extern bool has_ascii_case(Term *term);
 static pg_attribute_always_inline bool
 bytes_read(Datum datum, EqualityForm form, Bytes *bytes)
 {
-	const char *value = DatumGetPointer(datum);
-
-	if (form == EQUALITY_UUID)
-		*bytes = (Bytes){value, UUID_LEN};
-	else if (likely(VARATT_IS_1B(value) && !VARATT_IS_1B_E(value)))
-		*bytes = (Bytes){VARDATA_1B(value), VARSIZE_1B(value) - VARHDRSZ_SHORT};
-	else if (VARATT_IS_4B_U(value))
-		*bytes = (Bytes){VARDATA_4B(value), VARSIZE_4B(value) - VARHDRSZ};
-	else
-		return false;
-
-	while (form == EQUALITY_PADDED && bytes->size > 0 && bytes->data[bytes->size - 1] == ' ')
-		bytes->size--;
+	if (form != EQUALITY_UUID)
+		return string_read(datum, form == EQUALITY_PADDED, bytes);
+	*bytes = (Bytes){DatumGetPointer(datum), UUID_LEN};
 	return true;
 }
 
@@ -153,4 +137,4 @@ bytes_switch_case(char *to, Bytes from, char first_letter)
 	memcpy(to + from.size - 8, &word, 8);
 }
 
-#endif /* SKEWJOIN_EXPR_BYTES_H */
+#endif /* SKEWJOIN_EXPR_TEXT_H */

@@ -1,176 +1,14 @@
 /*
- * node_io.c
- *		How rows enter and leave one of our plan nodes.
- *
- * Between two of our nodes they stay in batches.  That bypasses ExecProcNode,
- * so its rescan check and its instrumentation are repeated here.
+ * node_output.c
+ *		How the rows of one of our plan nodes reach a stock parent: in slots.
  */
 #include "postgres.h"
 
 #include "executor/executor.h"
-#include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
 
 #include "batch/expr.h"
 #include "executor/node_io.h"
-
-/* The batches of a child that is one of our nodes */
-
-typedef struct NodeSource
-{
-	Source source;
-	SkewNode *node;
-} NodeSource;
-
-static SkewNode *
-current_node(Source *source)
-{
-	SkewNode *node = ((NodeSource *) source)->node;
-	PlanState *planstate = &node->css.ss.ps;
-
-	if (planstate->chgParam != NULL)
-	{
-		/* What a rescan allocates must outlive the reader's run. */
-		MemoryContext caller_context = MemoryContextSwitchTo(planstate->state->es_query_cxt);
-
-		ExecReScan(planstate);
-		MemoryContextSwitchTo(caller_context);
-	}
-	return node;
-}
-
-static Batch *
-node_source_next(Source *source)
-{
-	SkewNode *node = current_node(source);
-	Instrumentation *instrument = node->css.ss.ps.instrument;
-	Batch *batch;
-
-	if (instrument != NULL)
-		InstrStartNode(instrument);
-	batch = node_next_batch(node);
-	if (instrument != NULL)
-		InstrStopNode(instrument, batch != NULL ? batch->nrows : 0);
-	return batch;
-}
-
-static void
-node_source_reset(Source *source)
-{
-	node_stop(((NodeSource *) source)->node);
-}
-
-static void
-node_source_add_filter(Source *source, KeyFilter *filter, const int *columns)
-{
-	SkewNode *node = current_node(source);
-	MemoryContext caller_context;
-
-	node_start(node);
-	if (node->exhausted)
-		return;
-	caller_context = MemoryContextSwitchTo(node->run_context);
-	node->methods->add_filter(node, filter, columns);
-	MemoryContextSwitchTo(caller_context);
-}
-
-static Source *
-node_source_create(SkewNode *node)
-{
-	NodeSource *self = palloc0(sizeof(NodeSource));
-
-	self->source.next = node_source_next;
-	self->source.reset = node_source_reset;
-	if (node->methods->add_filter != NULL)
-		self->source.add_filter = node_source_add_filter;
-	self->node = node;
-	return projection_source_create(&self->source, node_output_exprs(node), &node->css.ss.ps);
-}
-
-static bool
-can_pass_batches(const Plan *plan)
-{
-	return plan->qual == NIL &&
-		   batch_expr_is_supported((Node *) get_tlist_exprs(plan->targetlist, true));
-}
-
-Source *
-node_open_child(SkewNode *node, int child)
-{
-	PlanState *planstate = list_nth(node->css.custom_ps, child);
-	SkewNode *ours = node_from_planstate(planstate, NULL);
-	Source *heap;
-
-	if (ours != NULL && can_pass_batches(planstate->plan))
-	{
-		node->batch_children[child] = ours;
-		return node_source_create(ours);
-	}
-	heap = heap_source_create(planstate, &node->css.ss.ps);
-	return heap != NULL ? heap : slot_source_create(planstate);
-}
-
-/* A child that only one participant may read */
-
-typedef struct ElectedSource
-{
-	Source source;
-	Source *input;
-	SkewNode *node;
-	int child;
-	bool is_elected;
-} ElectedSource;
-
-static Batch *
-elected_next(Source *source)
-{
-	ElectedSource *self = (ElectedSource *) source;
-
-	self->is_elected = self->is_elected || node_claim_child(self->node, self->child);
-	return self->is_elected ? self->input->next(self->input) : NULL;
-}
-
-static void
-elected_reset(Source *source)
-{
-	ElectedSource *self = (ElectedSource *) source;
-
-	self->is_elected = false;
-	self->input->reset(self->input);
-}
-
-static Batch *
-elected_sample(Source *source, int step, int nsteps, double *share)
-{
-	Source *input = ((ElectedSource *) source)->input;
-
-	return input->sample(input, step, nsteps, share);
-}
-
-static void
-elected_add_filter(Source *source, KeyFilter *filter, const int *columns)
-{
-	Source *input = ((ElectedSource *) source)->input;
-
-	input->add_filter(input, filter, columns);
-}
-
-Source *
-elected_source_create(Source *input, SkewNode *node, int child)
-{
-	ElectedSource *self = palloc(sizeof(ElectedSource));
-
-	*self = (ElectedSource){.source = {.next = elected_next,
-									   .reset = elected_reset,
-									   .sample = input->sample ? elected_sample : NULL,
-									   .add_filter = input->add_filter ? elected_add_filter : NULL},
-							.input = input,
-							.node = node,
-							.child = child};
-	return &self->source;
-}
-
-/* Slots for a stock parent */
 
 typedef struct RowOutput
 {
@@ -203,7 +41,8 @@ row_output_create(SkewNode *node)
 	output->scan_columns = batch_expr_columns(
 		(Node *) list_concat(get_tlist_exprs(plan->targetlist, true), plan->qual));
 	memset(scan_slot->tts_isnull, true, scan_slot->tts_tupleDescriptor->natts);
-	if (can_pass_batches(plan))
+	if (plan->qual == NIL &&
+		batch_expr_is_supported((Node *) get_tlist_exprs(plan->targetlist, true)))
 	{
 		List *exprs = node_output_exprs(node);
 

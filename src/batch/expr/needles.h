@@ -1,0 +1,38 @@
+/*
+ * needles.h
+ *		Test a column of strings for being one of a few short ones.
+ */
+#ifndef SKEWJOIN_EXPR_NEEDLES_H
+#define SKEWJOIN_EXPR_NEEDLES_H
+
+#include "batch/bytes.h"
+
+#define MAX_NEEDLES 16
+
+/* A string as a table holds it, header included, is no more than these two words. */
+typedef struct Needle
+{
+	uint64 size;
+	uint64 head;
+	uint64 tail; /* may overlap the head; both are the same up to eight bytes */
+} Needle;
+
+/* Starts zeroed. */
+typedef struct Needles
+{
+	int count;
+	bool is_unusable; /* a string was too long, or there were too many */
+	bool has_long;
+	Needle items[MAX_NEEDLES];
+} Needles;
+
+extern void needles_add(Needles *needles, Bytes string);
+
+/*
+ * Select the rows whose string is among the needles, or is not.  None may be
+ * NULL.  Returns -1, with "passed" untouched, if they need a general comparison.
+ */
+extern int needles_select(const Needles *needles, const Datum *strings, bool wanted,
+						  const RowIndex *rows, int nrows, RowIndex *passed);
+
+#endif /* SKEWJOIN_EXPR_NEEDLES_H */
