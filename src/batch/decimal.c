@@ -61,18 +61,17 @@ count_digits(const char *numeric)
 	return (int) (VARSIZE_ANY_EXHDR(numeric) / sizeof(uint16)) - 1;
 }
 
-static inline int64
-stored_scale(uint64 header)
+static inline int
+stored_scale(uint32 header)
 {
-	return (int64) (header >> STORED_SCALE_SHIFT & STORED_SCALE_MASK);
+	return (int) (header >> STORED_SCALE_SHIFT & STORED_SCALE_MASK);
 }
 
 /* The power of ten that the first digit stands for in the scaled integer. */
-static inline int64
-first_exponent(uint64 header)
+static inline int
+first_exponent(uint32 header)
 {
-	int64 weight =
-		(int64) ((header + STORED_WEIGHT_SIGN) & STORED_WEIGHT_MASK) - STORED_WEIGHT_SIGN;
+	int weight = (int) ((header + STORED_WEIGHT_SIGN) & STORED_WEIGHT_MASK) - STORED_WEIGHT_SIGN;
 
 	return STORED_BASE_DIGITS * weight + stored_scale(header);
 }
@@ -88,7 +87,7 @@ decimal_read_stored(Datum datum, Scaled *number)
 	if (!varlena_is_plain(numeric))
 		return false;
 	header = stored_word(VARDATA_ANY(numeric), 0);
-	exponent = (int) first_exponent(header);
+	exponent = first_exponent(header);
 	if ((header & STORED_FORM_MASK) != STORED_FORM_SHORT || exponent > MAX_READ_EXPONENT)
 		return false;
 
@@ -102,7 +101,7 @@ decimal_read_stored(Datum datum, Scaled *number)
 		value += exponent >= 0 ? digit * wide_power_of_ten(exponent)
 							   : digit / (uint32) powers_of_ten[-exponent];
 	}
-	*number = (Scaled){(header & STORED_NEGATIVE) ? -value : value, (int) stored_scale(header)};
+	*number = (Scaled){(header & STORED_NEGATIVE) ? -value : value, stored_scale(header)};
 	return scaled_fits(*number);
 }
 
@@ -121,26 +120,26 @@ decimal_unbox(Datum numeric)
  * 0 if those are not enough.  There is no branch, so a loop of these vectorizes.
  */
 static pg_attribute_always_inline Datum
-unbox_quickly(uint64 size, uint64 header, uint64 tail)
+unbox_quickly(uint32 size, uint32 header, uint64 tail)
 {
-	int64 ndigits = (int64) (size - VARHDRSZ_SHORT - sizeof(uint16)) >> 1;
-	int64 first = first_exponent(header);
-	int64 last = first - STORED_BASE_DIGITS * (ndigits - 1);
+	int ndigits = ((int) size - (int) (VARHDRSZ_SHORT + sizeof(uint16))) >> 1;
+	int first = first_exponent(header);
+	int last = first - STORED_BASE_DIGITS * (ndigits - 1);
 	uint64 unused_bits = DIGIT_BITS * (QUICK_DIGITS - ndigits) & 63;
-	uint64 digits = tail >> unused_bits << unused_bits & (uint64) (-ndigits >> 63);
+	uint64 digits = tail >> unused_bits << unused_bits;
 	uint64 pairs = (digits & EVEN_DIGITS) * STORED_BASE + (digits >> DIGIT_BITS & EVEN_DIGITS);
 	uint64 whole = (pairs & PG_UINT32_MAX) * STORED_BASE * STORED_BASE + (pairs >> 32);
+	int sign = (1 - (int) (header / (STORED_NEGATIVE / 2) & 2)) & (-ndigits >> 31);
 	uint64 thousandths = whole * computed_power_of_ten(last + MAX_PADDING);
-	int64 magnitude = (int64) ((thousandths >> 3) * INVERSE_OF_125);
-	int64 sign = -(int64) (header / STORED_NEGATIVE & 1);
 
 	/* Negative if any of these is */
-	int64 slack = ndigits | (QUICK_DIGITS - ndigits) | (MAX_QUICK_EXPONENT - first) |
-				  (last + MAX_PADDING) | (DECIMAL_MAX_SCALE - stored_scale(header)) |
-				  -(int64) ((header & STORED_FORM_MASK) ^ STORED_FORM_SHORT);
+	int slack = ndigits | (QUICK_DIGITS - ndigits) | (MAX_QUICK_EXPONENT - first) |
+				(last + MAX_PADDING) | (DECIMAL_MAX_SCALE - stored_scale(header)) |
+				-(int) ((header & STORED_FORM_MASK) ^ STORED_FORM_SHORT);
 
-	return decimal_pack((magnitude ^ sign) - sign, (int) stored_scale(header)) &
-		   ~(Datum) (slack >> 63);
+	return decimal_pack((int64) ((thousandths >> 3) * INVERSE_OF_125 * sign),
+						stored_scale(header)) &
+		   (Datum) (~slack >> 31);
 }
 
 PER_PROCESSOR void

@@ -91,10 +91,12 @@ scaled_fits(Scaled number)
 
 /* For exponents up to 15.  Unlike powers_of_ten, this lets a loop be vectorized. */
 static pg_attribute_always_inline uint64
-computed_power_of_ten(uint64 exponent)
+computed_power_of_ten(uint32 exponent)
 {
-	return (1 + (9 & -(exponent & 1))) * (1 + (99 & -(exponent >> 1 & 1))) *
-		   (1 + (9999 & -(exponent >> 2 & 1))) * (1 + (99999999 & -(exponent >> 3 & 1)));
+	uint32 low = (1 + (9 & -(exponent & 1))) * (1 + (99 & -(exponent >> 1 & 1))) *
+				 (1 + (9999 & -(exponent >> 2 & 1)));
+
+	return (uint64) low * (1 + (99999999 & -(exponent >> 3 & 1)));
 }
 
 /* For exponents up to SCALED_MAX_SCALE. */

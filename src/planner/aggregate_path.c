@@ -13,7 +13,6 @@
 #include "access/htup_details.h"
 #include "catalog/pg_aggregate.h"
 #include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -29,6 +28,7 @@
 #include "planner/aggregate_query.h"
 #include "planner/node_path.h"
 #include "planner/pushdown.h"
+#include "planner/row_estimates.h"
 #include "planner/suitability.h"
 #include "settings.h"
 
@@ -277,19 +277,6 @@ add_parallel_paths(const Candidate *candidate, Path *partial)
 	add_partial_path(rel, &copy->path);
 }
 
-static bool
-is_known_key(PlannerInfo *root, Node *key)
-{
-	VariableStatData statistics;
-	bool is_known;
-
-	examine_variable(root, key, 0, &statistics);
-	is_known = IsA(strip_implicit_coercions(key), Var) || statistics.statsTuple != NULL ||
-			   statistics.isunique;
-	ReleaseVariableStats(statistics);
-	return is_known;
-}
-
 /*
  * The planner credits a computed key with as many values as its columns have,
  * though such keys mostly serve to make them fewer: months from timestamps,
@@ -307,7 +294,7 @@ estimate_groups(Candidate *candidate)
 
 	foreach(cell, keys)
 	{
-		if (!is_known_key(root, lfirst(cell)))
+		if (expr_lacks_statistics(root, lfirst(cell)))
 			keys = foreach_delete_current(keys, cell);
 	}
 	candidate->ngroups =

@@ -12,8 +12,10 @@
 #include "planner/hooks.h"
 #include "planner/jit.h"
 #include "planner/join_path.h"
+#include "planner/row_estimates.h"
 
 static planner_hook_type previous_planner;
+static set_rel_pathlist_hook_type previous_rel_paths;
 static set_join_pathlist_hook_type previous_join_paths;
 static create_upper_paths_hook_type previous_upper_paths;
 
@@ -25,6 +27,14 @@ plan_query(Query *query, const char *query_string, int options, ParamListInfo pa
 
 	jit_reconsider(statement);
 	return statement;
+}
+
+static void
+revise_rel_paths(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblEntry *entry)
+{
+	if (previous_rel_paths != NULL)
+		previous_rel_paths(root, rel, index, entry);
+	row_estimates_revise(root, rel, entry);
 }
 
 static void
@@ -52,6 +62,8 @@ planner_hooks_install(void)
 {
 	previous_planner = planner_hook;
 	planner_hook = plan_query;
+	previous_rel_paths = set_rel_pathlist_hook;
+	set_rel_pathlist_hook = revise_rel_paths;
 	previous_join_paths = set_join_pathlist_hook;
 	set_join_pathlist_hook = add_join_paths;
 	previous_upper_paths = create_upper_paths_hook;

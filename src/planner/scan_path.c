@@ -9,7 +9,6 @@
 
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
 #include "optimizer/appendinfo.h"
 #include "optimizer/cost.h"
 #include "optimizer/pathnode.h"
@@ -17,6 +16,7 @@
 #include "optimizer/tlist.h"
 
 #include "planner/cost.h"
+#include "planner/row_estimates.h"
 #include "planner/scan_path.h"
 #include "planner/suitability.h"
 
@@ -31,13 +31,6 @@ table_scan(PlannerInfo *root, RelOptInfo *rel, PathTarget *target, int workers)
 	return scan;
 }
 
-static bool
-has_parameter(Node *expr, void *context)
-{
-	return expr != NULL &&
-		   (IsA(expr, Param) || expression_tree_walker(expr, has_parameter, context));
-}
-
 /* The share of rows that a parameter selects is a guess, and an index may find only a few. */
 static bool
 may_be_index_lookup(const RelOptInfo *rel)
@@ -47,7 +40,7 @@ may_be_index_lookup(const RelOptInfo *rel)
 	if (IsA(path, ProjectionPath))
 		path = ((const ProjectionPath *) path)->subpath;
 	return (IsA(path, IndexPath) || IsA(path, BitmapHeapPath)) &&
-		   has_parameter((Node *) extract_actual_clauses(rel->baserestrictinfo, false), NULL);
+		   expr_has_parameter((Node *) extract_actual_clauses(rel->baserestrictinfo, false));
 }
 
 /* Add a scan of each table that holds rows of the relation; false if one cannot be scanned. */

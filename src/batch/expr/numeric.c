@@ -41,7 +41,7 @@ decimal_result(int64 value, int scale, Datum *result)
 }
 
 static pg_attribute_always_inline bool
-shift_left(int64 value, uint64 places, int64 *shifted)
+shift_left(int64 value, uint32 places, int64 *shifted)
 {
 	return multiply_if_small(value, (int64) computed_power_of_ten(places), shifted) & (places < 16);
 }
