@@ -7,6 +7,8 @@
 
 #include "batch/batch.h"
 
+#define WORD_SIZE sizeof(uint64)
+
 typedef struct Bytes
 {
 	const char *data;
@@ -27,6 +29,49 @@ load_words_before(const Datum *values, const uint8 *offsets, Size count, uint64 
 	UNROLL
 	for (Size i = 0; i < count; i++)
 		words[i] = load_word(DatumGetPointer(values[i]) + offsets[i] - sizeof(uint64));
+}
+
+/* The same for the eight that end at an offset, or at the value's size if that is less. */
+static pg_attribute_always_inline void
+load_words_up_to(const Datum *values, const uint8 *sizes, uint8 offset, Size count, uint64 *words)
+{
+	uint8 ends[BATCH_ROWS];
+
+	for (Size i = 0; i < count; i++)
+		ends[i] = Min(sizes[i], offset);
+	load_words_before(values, ends, count, words);
+}
+
+/* Find each value's short_varlena_size.  Returns the largest, or 0 if any is 0. */
+static pg_attribute_always_inline uint8
+measure_short_strings(const Datum *values, Size count, uint8 *restrict sizes)
+{
+	uint8 smallest = PG_UINT8_MAX;
+	uint8 largest = 0;
+
+	UNROLL
+	for (Size i = 0; i < count; i++)
+		sizes[i] = *DatumGetPointer(values[i]);
+	for (Size i = 0; i < count; i++)
+	{
+		uint8 size = short_varlena_size(sizes[i]);
+
+		sizes[i] = size;
+		smallest = Min(smallest, size);
+		largest = Max(largest, size);
+	}
+	return smallest > 0 ? largest : 0;
+}
+
+/* "tails" are the last eight bytes of each value. */
+static pg_attribute_always_inline bool
+any_ends_in_blank(const uint64 *tails, Size count)
+{
+	uint64 nblank = 0;
+
+	for (Size i = 0; i < count; i++)
+		nblank += tails[i] >> 56 == ' ';
+	return nblank > 0;
 }
 
 /* A padded string is read without its trailing blanks.  False if the string is toasted. */

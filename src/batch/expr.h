@@ -4,7 +4,7 @@
  *
  * A Var reads the batch's column varattno - 1, whatever its varno.  Only the
  * columns that an expression names need be valid.  Params are read when the
- * expression is evaluated.  "parent" is one of our plan nodes.
+ * expression is evaluated.  "parent" is any node of the running plan.
  */
 #ifndef SKEWJOIN_EXPR_H
 #define SKEWJOIN_EXPR_H

@@ -37,7 +37,7 @@ typedef struct KeyColumn
 	Vector vector;
 	const uint64 *words;
 	bool exact;
-	bool mostly_long; /* of strings */
+	Backoff usual_strings;
 	uint64 *word_buffer;
 	VectorBuffer *run_buffer;
 } KeyColumn;

@@ -18,6 +18,7 @@
 #include "batch/bytes.h"
 #include "batch/decimal.h"
 #include "batch/key_words.h"
+#include "batch/selection.h"
 
 /* Exact, the word of no string or numeric, and an unlikely integer. */
 #define NULL_WORD UINT64CONST(0xFE5A3C96D1B487FF)
@@ -25,7 +26,8 @@
 /* The word of a string this short is the string itself, with a short varlena header. */
 #define MAX_PACKED_LENGTH 7
 
-#define MAX_COVERED_LENGTH 32
+#define COVERING_WORDS 4
+#define MAX_COVERED_LENGTH (COVERING_WORDS * WORD_SIZE)
 
 /* End one value's use of the scratch context.  Such values may each take long. */
 static void
@@ -36,15 +38,6 @@ leave_scratch(KeyHasher *hasher, MemoryContext caller)
 	CHECK_FOR_INTERRUPTS();
 }
 
-static pg_attribute_always_inline uint64
-packed_word(Bytes bytes)
-{
-	Size size = bytes.size + VARHDRSZ_SHORT;
-	uint64 word = load_tail(bytes.data + bytes.size, size) & ~(uint64) PG_UINT8_MAX;
-
-	return word | size << 1 | KEY_WORD_IS_EXACT;
-}
-
 /* The word for a value that is known only by its hash. */
 static pg_attribute_always_inline uint64
 inexact_word(uint64 hash)
@@ -52,23 +45,40 @@ inexact_word(uint64 hash)
 	return hash & ~KEY_WORD_IS_EXACT;
 }
 
-/* Four loads, which may overlap, cover a string of 8 to MAX_COVERED_LENGTH bytes with no branch. */
+/* One step of a digest.  The final hash supplies the avalanche. */
 static pg_attribute_always_inline uint64
-covering_word(Bytes bytes, int index)
+mix_in(uint64 digest, uint64 word)
 {
-	Size last = bytes.size - 8;
-	Size offsets[] = {0, Min(last, 8), last - Min(last, 8), last};
-
-	return load_word(bytes.data + offsets[index]);
+	digest = (digest ^ word) * XXH_PRIME64_1;
+	return digest ^ digest >> 32;
 }
 
-/* XXH3's mixing step.  The final hash supplies the avalanche. */
+/*
+ * A string of 8 to MAX_COVERED_LENGTH bytes is covered by its last word and
+ * by those that end at 8, 16 and 24, as far as it goes.
+ */
 static pg_attribute_always_inline uint64
-mix_pair(uint64 first, uint64 second, int index)
+covering_word(Bytes bytes, Size index)
 {
-	uint64 pair[2] = {first, second};
+	return load_word(bytes.data + Min(index * WORD_SIZE, bytes.size - WORD_SIZE));
+}
 
-	return XXH3_mix16B((const uint8 *) pair, XXH3_kSecret + index * sizeof(pair), 0);
+/* "size" counts a short header, and "tail" is the eight bytes before the string's end. */
+static pg_attribute_always_inline uint64
+packed_word(uint64 size, uint64 tail)
+{
+	return (tail >> (-8 * size & 63) & ~(uint64) PG_UINT8_MAX) | size << 1 | KEY_WORD_IS_EXACT;
+}
+
+/* The word of any string up to MAX_COVERED_LENGTH, with no branch. */
+static pg_attribute_always_inline uint64
+covered_string_word(uint64 size, uint64 tail, uint64 first, uint64 second, uint64 third)
+{
+	uint64 digest =
+		mix_in(mix_in(mix_in(mix_in(size * XXH_PRIME64_2, first), second), third), tail);
+	uint64 if_packed = (int64) (size - VARHDRSZ_SHORT - MAX_PACKED_LENGTH - 1) >> 63;
+
+	return (packed_word(size, tail) & if_packed) | (inexact_word(digest) & ~if_packed);
 }
 
 static pg_noinline uint64
@@ -78,13 +88,17 @@ hash_long_string(const char *data, Size length)
 }
 
 static pg_attribute_always_inline uint64
-digest_word(Bytes bytes)
+string_word(Bytes bytes)
 {
-	if (unlikely(bytes.size > MAX_COVERED_LENGTH))
+	uint64 size = VARHDRSZ_SHORT + bytes.size;
+	uint64 tail = load_word(bytes.data + bytes.size - WORD_SIZE);
+
+	if (bytes.size > MAX_COVERED_LENGTH)
 		return inexact_word(hash_long_string(bytes.data, bytes.size));
-	return inexact_word(mix_pair(covering_word(bytes, 0), covering_word(bytes, 1), 0) +
-						mix_pair(covering_word(bytes, 2), covering_word(bytes, 3), 1) +
-						2 * bytes.size);
+	if (bytes.size <= MAX_PACKED_LENGTH)
+		return packed_word(size, tail);
+	return covered_string_word(size, tail, covering_word(bytes, 0), covering_word(bytes, 1),
+							   covering_word(bytes, 2));
 }
 
 static pg_noinline uint64
@@ -95,78 +109,83 @@ toasted_string_word(KeyHasher *hasher, Datum value, bool padded)
 	uint64 word;
 
 	string_read(PointerGetDatum(PG_DETOAST_DATUM_PACKED(value)), padded, &bytes);
-	word = bytes.size <= MAX_PACKED_LENGTH ? packed_word(bytes) : digest_word(bytes);
+	word = string_word(bytes);
 	leave_scratch(hasher, caller);
 	return word;
 }
 
-/* Load the strings that are their own words, and list the rows of the others. */
-static pg_attribute_always_inline int
-load_packed_strings(KeyColumn *column, const RowIndex *rows, int nrows, RowIndex *others)
+/*
+ * The usual strings, a pass at a time, so that all but the loads vectorizes.
+ * Fails if any has a long header, or trailing blanks that do not count.
+ */
+static pg_attribute_always_inline bool
+make_usual_string_words(const Datum *strings, Size count, bool padded, uint64 *restrict words)
 {
-	static const uint8 size_by_header[PG_UINT8_MAX + 1] = {
-		[3] = 1, [5] = 2, [7] = 3, [9] = 4, [11] = 5, [13] = 6, [15] = 7, [17] = 8};
-	const Datum *values = column->vector.values;
-	uint64 *words = column->word_buffer;
-	Size nothers = 0;
+	uint8 sizes[BATCH_ROWS];
+	uint8 largest = measure_short_strings(strings, count, sizes);
+	uint64 loaded[COVERING_WORDS][BATCH_ROWS];
+	uint64 *tails = loaded[COVERING_WORDS - 1];
+	const uint64 *covering[COVERING_WORDS - 1];
 
-	UNROLL
-	for (int i = 0; i < nrows; i++)
+	if (largest == 0 || largest > VARHDRSZ_SHORT + MAX_COVERED_LENGTH)
+		return false;
+	load_words_before(strings, sizes, count, tails);
+	if (padded && any_ends_in_blank(tails, count))
+		return false;
+	if (largest <= VARHDRSZ_SHORT + MAX_PACKED_LENGTH)
 	{
-		RowIndex row = rows[i];
-		const char *value = DatumGetPointer(values[row]);
-		Size size = size_by_header[(uint8) *value];
-
-		words[row] = load_tail(value + size, size);
-		others[nothers] = row;
-		nothers += size == 0;
+		for (Size i = 0; i < count; i++)
+			words[i] = packed_word(sizes[i], tails[i]);
+		return true;
 	}
-	return (int) nothers;
+	for (Size n = 0; n < lengthof(covering); n++)
+	{
+		uint8 end = VARHDRSZ_SHORT + (n + 1) * WORD_SIZE;
+
+		if (end < largest)
+			load_words_up_to(strings, sizes, end, count, loaded[n]);
+		covering[n] = end < largest ? loaded[n] : tails;
+	}
+	for (Size i = 0; i < count; i++)
+		words[i] =
+			covered_string_word(sizes[i], tails[i], covering[0][i], covering[1][i], covering[2][i]);
+	return true;
 }
 
-/*
- * A branch between short and long strings would often be mispredicted, so the
- * short ones get a pass of their own, unless the last batch had few.
- */
 static pg_attribute_always_inline void
-make_string_words(KeyHasher *hasher, KeyColumn *column, const RowIndex *rows, int nrows,
-				  bool padded)
+make_string_words(KeyHasher *hasher, KeyColumn *column, const RowIndex *rows, int nrows)
 {
-	const Datum *values = column->vector.values;
-	uint64 *words = column->word_buffer;
-	RowIndex others[BATCH_ROWS];
-	int nleft = nrows;
-	int nlong;
+	bool padded = column->kind == KEY_PADDED;
+	Datum room[BATCH_ROWS];
+	const Datum *strings = pack_values(column->vector.values, rows, nrows, room);
+	uint64 packed_words[BATCH_ROWS];
+	uint64 *words = strings == room ? packed_words : column->word_buffer;
+	uint64 in_all = KEY_WORD_IS_EXACT;
 
-	if (!padded && !column->mostly_long)
+	if (backoff_is_resting(&column->usual_strings) ||
+		!backoff_note(&column->usual_strings,
+					  make_usual_string_words(strings, nrows, padded, words)))
 	{
-		nleft = load_packed_strings(column, rows, nrows, others);
-		rows = others;
-	}
-	nlong = nleft;
-	for (int i = 0; i < nleft; i++)
-	{
-		RowIndex row = rows[i];
-		Bytes bytes;
-
-		if (unlikely(!string_read(values[row], padded, &bytes)))
-			words[row] = toasted_string_word(hasher, values[row], padded);
-		else if (likely(bytes.size > MAX_PACKED_LENGTH))
-			words[row] = digest_word(bytes);
-		else
+		for (int i = 0; i < nrows; i++)
 		{
-			words[row] = packed_word(bytes);
-			nlong--;
+			Bytes bytes;
+
+			words[i] = likely(string_read(strings[i], padded, &bytes))
+						   ? string_word(bytes)
+						   : toasted_string_word(hasher, strings[i], padded);
 		}
 	}
-	column->exact = nlong == 0;
-	column->mostly_long = nlong > nrows - nrows / 16;
+	for (int i = 0; i < nrows; i++)
+		in_all &= words[i];
+	column->exact = in_all != 0;
+	for (int i = 0; words == packed_words && i < nrows; i++)
+		column->word_buffer[rows[i]] = words[i];
 }
 
 static pg_attribute_always_inline uint64
 uuid_word(const char *uuid)
 {
-	return inexact_word(mix_pair(load_word(uuid), load_word(uuid + 8), 0));
+	return inexact_word(XXH3_mix16B((const uint8 *) uuid, XXH3_kSecret, 0));
 }
 
 static pg_attribute_always_inline uint64
@@ -277,10 +296,9 @@ key_make_words(KeyHasher *hasher, KeyColumn *column, int nrows)
 				words[rows[i]] = float_word(values[rows[i]], column->type.length);
 			break;
 		case KEY_BYTES:
-			make_string_words(hasher, column, rows, nrows, false);
-			break;
 		case KEY_PADDED:
-			make_string_words(hasher, column, rows, nrows, true);
+			if (nrows > 0)
+				make_string_words(hasher, column, rows, nrows);
 			break;
 		case KEY_UUID:
 			for (int i = 0; i < nrows; i++)
@@ -316,7 +334,7 @@ bytes_equal(Bytes a, Bytes b)
 	if (unlikely(a.size <= MAX_PACKED_LENGTH || a.size > MAX_COVERED_LENGTH))
 		return memcmp(a.data, b.data, a.size) == 0;
 	UNROLL
-	for (int i = 0; i < 4; i++)
+	for (int i = 0; i < COVERING_WORDS; i++)
 		difference |= covering_word(a, i) ^ covering_word((Bytes){b.data, a.size}, i);
 	return difference == 0;
 }

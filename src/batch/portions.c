@@ -88,6 +88,11 @@ inflation_add(Inflation *inflation, List *exprs)
 
 		if (IsA(expr, Var) || !may_be_large(expr))
 			continue;
+		if (IsA(expr, CoalesceExpr))
+		{
+			inflation_add(inflation, ((CoalesceExpr *) expr)->args);
+			continue;
+		}
 		inflation->is_unbounded |= has_unbounded_call(expr, NULL);
 		foreach(var, pull_var_clause(expr, 0))
 		{

@@ -40,8 +40,13 @@ struct Source
 	void (*add_filter)(Source *source, KeyFilter *filter, const int *columns);
 };
 
-/* Reads a sequential scan, or an Append of them, from its pages; NULL if it is anything else. */
-extern Source *heap_source_create(PlanState *child, PlanState *parent);
+typedef Source *(*SourceOpener)(PlanState *plan);
+
+/*
+ * Reads a sequential scan from its pages, or an Append member by member; NULL
+ * if the plan is anything else.  Members that are not such scans are left to "open_other".
+ */
+extern Source *heap_source_create(PlanState *plan, SourceOpener open_other);
 
 /* Reads any plan, through its slots. */
 extern Source *slot_source_create(PlanState *child);

@@ -2,13 +2,14 @@
  * node_input.c
  *		How rows enter one of our plan nodes.
  *
- * Between two of our nodes they stay in batches, even across a subquery's scan.
- * That bypasses ExecProcNode, so its rescan check and its instrumentation are
- * repeated here.
+ * Between two of our nodes they stay in batches, even across stock nodes that
+ * only filter and project.  That bypasses ExecProcNode, so its rescan check and
+ * its instrumentation are repeated here.
  */
 #include "postgres.h"
 
 #include "executor/executor.h"
+#include "miscadmin.h"
 #include "optimizer/tlist.h"
 
 #include "batch/expr.h"
@@ -21,8 +22,8 @@ typedef struct PlanSource
 {
 	Source source;
 	PlanState *planstate;
-	SkewNode *node;	  /* if the plan node is ours... */
-	Source *subquery; /* ...and otherwise what it scans */
+	SkewNode *node; /* if the plan node is ours... */
+	Source *input;	/* ...and otherwise what it reads */
 
 	BatchExpr *qual;	/* NULL if there is none */
 	Bitmapset *columns; /* those that the target list reads */
@@ -33,7 +34,7 @@ typedef struct PlanSource
 static Batch *
 next_scan_rows(PlanSource *self)
 {
-	return self->node != NULL ? node_next_batch(self->node) : self->subquery->next(self->subquery);
+	return self->node != NULL ? node_next_batch(self->node) : self->input->next(self->input);
 }
 
 /* NULL if no row passes. */
@@ -79,7 +80,7 @@ plan_source_reset(Source *source)
 	if (self->node != NULL)
 		node_stop(self->node);
 	else
-		self->subquery->reset(self->subquery);
+		self->input->reset(self->input);
 }
 
 static void
@@ -117,46 +118,66 @@ plan_source_create(PlanSource self, List *qual, List *targets)
 	return projection_source_create(&source->source, targets, self.planstate);
 }
 
-/* NULL unless the plan is one of our nodes, or the scan of one, and can hand over batches. */
+/* What a stock node reads, if all that it does is filter and project; otherwise NULL. */
+static PlanState *
+projected_plan(PlanState *planstate)
+{
+	if (planstate->state->es_epq_active != NULL)
+		return NULL;
+	if (IsA(planstate, SubqueryScanState))
+		return ((SubqueryScanState *) planstate)->subplan;
+	if (IsA(planstate, ResultState) && ((Result *) planstate->plan)->resconstantqual == NULL)
+		return outerPlanState(planstate);
+	return NULL;
+}
+
+static Source *open_plan(PlanState *planstate);
+
+/* NULL if the plan's rows can only be had in slots. */
 static Source *
-open_plan(PlanState *planstate)
+open_batches(PlanState *planstate)
 {
 	const Plan *plan = planstate->plan;
 	SkewNode *node = node_from_planstate(planstate, NULL);
+	PlanState *below = projected_plan(planstate);
 	List *targets = get_tlist_exprs(plan->targetlist, true);
 	Node *exprs = (Node *) list_make2(plan->qual, targets);
-	Source *subquery;
+	Source *input;
 
-	if ((node == NULL && !IsA(plan, SubqueryScan)) || !batch_expr_is_supported(exprs))
+	check_stack_depth();
+	if (node == NULL && below == NULL)
+		return heap_source_create(planstate, open_plan);
+	if (!batch_expr_is_supported(exprs))
 		return NULL;
 	if (node != NULL)
 		return plan_source_create(
 			(PlanSource){.planstate = planstate, .node = node},
 			(List *) renumber_columns((Node *) plan->qual, node->scan_columns),
 			node_output_exprs(node));
-	if (planstate->state->es_epq_active != NULL || !batch_expr_reads_only_columns(exprs))
+	input = batch_expr_reads_only_columns(exprs) ? open_batches(below) : NULL;
+	if (input == NULL)
 		return NULL;
-	subquery = open_plan(((SubqueryScanState *) planstate)->subplan);
-	if (subquery == NULL)
-		return NULL;
-	return plan_source_create((PlanSource){.planstate = planstate, .subquery = subquery},
-							  plan->qual, targets);
+	return plan_source_create((PlanSource){.planstate = planstate, .input = input}, plan->qual,
+							  targets);
+}
+
+static Source *
+open_plan(PlanState *planstate)
+{
+	Source *batches = open_batches(planstate);
+
+	return batches != NULL ? batches : slot_source_create(planstate);
 }
 
 Source *
 node_open_child(SkewNode *node, int child)
 {
 	PlanState *planstate = list_nth(node->css.custom_ps, child);
-	Source *source = open_plan(planstate);
+	Source *batches = open_batches(planstate);
 
-	if (source != NULL)
-	{
-		if (planstate->plan->qual == NIL)
-			node->batch_children[child] = node_from_planstate(planstate, NULL);
-		return source;
-	}
-	source = heap_source_create(planstate, &node->css.ss.ps);
-	return source != NULL ? source : slot_source_create(planstate);
+	if (batches != NULL && planstate->plan->qual == NIL)
+		node->batch_children[child] = node_from_planstate(planstate, NULL);
+	return batches != NULL ? batches : slot_source_create(planstate);
 }
 
 /* A child that only one participant may read */

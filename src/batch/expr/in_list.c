@@ -70,7 +70,9 @@ static void
 build_set(InList *list)
 {
 	list->nmembers = 0;
-	list->needles = (Needles){.is_unusable = list->form != EQUALITY_BYTES};
+	list->needles =
+		(Needles){.is_unusable = list->form != EQUALITY_BYTES && list->form != EQUALITY_PADDED,
+				  .are_padded = list->form == EQUALITY_PADDED};
 	list->members = palloc_extended(sizeof(Member) * list->nelements, MCXT_ALLOC_HUGE);
 	for (int i = 0; i < list->nelements; i++)
 	{

@@ -10,8 +10,6 @@
 #include "batch/expr/needles.h"
 #include "batch/selection.h"
 
-#define WORD_SIZE sizeof(uint64)
-
 void
 needles_add(Needles *needles, Bytes string)
 {
@@ -28,33 +26,12 @@ needles_add(Needles *needles, Bytes string)
 		(Needle){size, load_word(stored), load_word(stored + size - Min(size, WORD_SIZE))};
 }
 
-/* Fails if any string has a long header. */
-static pg_attribute_always_inline bool
-measure(const Datum *strings, Size count, uint8 *restrict sizes, uint8 *restrict head_sizes)
-{
-	uint8 smallest = PG_UINT8_MAX;
-
-	UNROLL
-	for (Size i = 0; i < count; i++)
-		sizes[i] = *DatumGetPointer(strings[i]);
-	for (Size i = 0; i < count; i++)
-	{
-		uint8 size = short_varlena_size(sizes[i]);
-
-		sizes[i] = size;
-		head_sizes[i] = Min(size, (uint8) WORD_SIZE);
-		smallest = Min(smallest, size);
-	}
-	return smallest > 0;
-}
-
 PER_PROCESSOR int
 needles_select(const Needles *needles, const Datum *strings, bool wanted, const RowIndex *rows,
 			   int nrows, RowIndex *passed)
 {
 	Datum room[BATCH_ROWS];
 	uint8 sizes[BATCH_ROWS];
-	uint8 head_sizes[BATCH_ROWS];
 	uint64 tails[BATCH_ROWS];
 	uint64 long_heads[BATCH_ROWS];
 	const uint64 *heads = needles->has_long ? long_heads : tails;
@@ -65,11 +42,13 @@ needles_select(const Needles *needles, const Datum *strings, bool wanted, const 
 	if (needles->is_unusable || nrows == 0)
 		return -1;
 	strings = pack_values(strings, rows, nrows, room);
-	if (!measure(strings, nrows, sizes, head_sizes))
+	if (!measure_short_strings(strings, nrows, sizes))
 		return -1;
 	load_words_before(strings, sizes, nrows, tails);
+	if (needles->are_padded && any_ends_in_blank(tails, nrows))
+		return -1;
 	if (needles->has_long)
-		load_words_before(strings, head_sizes, nrows, long_heads);
+		load_words_up_to(strings, sizes, WORD_SIZE, nrows, long_heads);
 
 	for (int n = 0; n < needles->count; n++)
 	{

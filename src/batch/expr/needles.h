@@ -17,11 +17,12 @@ typedef struct Needle
 	uint64 tail; /* may overlap the head; both are the same up to eight bytes */
 } Needle;
 
-/* Starts zeroed. */
+/* Starts zeroed, but for "are_padded". */
 typedef struct Needles
 {
 	int count;
 	bool is_unusable; /* a string was too long, or there were too many */
+	bool are_padded;  /* do trailing blanks not count? */
 	bool has_long;
 	Needle items[MAX_NEEDLES];
 } Needles;

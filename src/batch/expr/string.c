@@ -70,14 +70,15 @@ equals(const void *state, Datum a, Datum b, Datum *result)
 }
 
 static int
-select_equal_bytes(Term *term, const RowIndex *rows, int nrows, RowIndex *passed)
+select_equal_strings(Term *term, const RowIndex *rows, int nrows, RowIndex *passed)
 {
-	Comparison comparison = {EQUALITY_BYTES, term->variant};
-	Needles needles = {0};
+	Needles needles = {.are_padded = term->kernel->equality == EQUALITY_PADDED};
+	Comparison comparison = {needles.are_padded ? EQUALITY_PADDED : EQUALITY_BYTES, term->variant};
 	Bytes scalar;
 	int npassed = -1;
 
-	if (term_is_scalar(term->args[1]) && string_read(term_value(term->args[1], 0), false, &scalar))
+	if (term_is_scalar(term->args[1]) &&
+		string_read(term_value(term->args[1], 0), needles.are_padded, &scalar))
 	{
 		needles_add(&needles, scalar);
 		npassed = needles_select(&needles, term->args[0]->result.values, term->variant == IF_EQUAL,
@@ -86,8 +87,6 @@ select_equal_bytes(Term *term, const RowIndex *rows, int nrows, RowIndex *passed
 	return npassed >= 0 ? npassed : select_rows(term, rows, nrows, passed, equals, &comparison);
 }
 
-DEFINE_SELECT(select_equal_padded, select_rows, equals, Comparison,
-			  ((Comparison){EQUALITY_PADDED, term->variant}));
 DEFINE_SELECT(select_equal_uuids, select_rows, equals, Comparison,
 			  ((Comparison){EQUALITY_UUID, term->variant}));
 
@@ -243,11 +242,11 @@ DEFINE_MAP(map_strip_padding, map_rows, strip_padding, Term *, term);
 DEFINE_MAP(map_take_characters, map_rows, take_characters, Term *, term);
 
 const Kernel string_kernels[] = {
-	EQUALITY_KERNELS(F_TEXT, , 3, .select = select_equal_bytes, .prepare = has_bytewise_equality,
+	EQUALITY_KERNELS(F_TEXT, , 3, .select = select_equal_strings, .prepare = has_bytewise_equality,
 					 .equality = EQUALITY_BYTES),
-	EQUALITY_KERNELS(F_BPCHAR, , 4, .select = select_equal_padded, .prepare = has_bytewise_equality,
-					 .equality = EQUALITY_PADDED),
-	EQUALITY_KERNELS(F_BYTEA, , 3, .select = select_equal_bytes, .equality = EQUALITY_BYTES),
+	EQUALITY_KERNELS(F_BPCHAR, , 4, .select = select_equal_strings,
+					 .prepare = has_bytewise_equality, .equality = EQUALITY_PADDED),
+	EQUALITY_KERNELS(F_BYTEA, , 3, .select = select_equal_strings, .equality = EQUALITY_BYTES),
 	EQUALITY_KERNELS(F_UUID_, , 2, .select = select_equal_uuids, .equality = EQUALITY_UUID),
 	ORDER_KERNELS(F_TEXT_, , 5, .select = select_text_order, .prepare = sorts_bytewise),
 	ORDER_KERNELS(F_UUID_, , 4, .select = select_uuid_order),

@@ -55,7 +55,7 @@ static void
 read_values(ValueSet *set)
 {
 	KeyHasher *hasher = hasher_for(set->test, KEY_FOR_BUILD);
-	Source *source = heap_source_create(set->subquery, set->subquery);
+	Source *source = heap_source_create(set->subquery, slot_source_create);
 	Batch *batch;
 
 	if (source == NULL)

@@ -1,9 +1,9 @@
 /*
  * append.c
- *		Read the sequential scans under an Append, one after another.
+ *		Read the members of an Append, one after another.
  *
- * In a parallel plan every participant visits every scan, and the scans
- * themselves share out their pages.
+ * In a parallel plan every participant visits every member, and the members
+ * themselves share out their rows.
  */
 #include "postgres.h"
 
@@ -15,10 +15,13 @@
 
 #include "batch/heap/scan.h"
 
+/* Unlike a scan, any other member has its buffers from start to end. */
+#define MAX_OTHER_MEMBERS 32
+
 typedef struct Member
 {
 	PlanState *node;
-	Source *scan;
+	Source *scan; /* NULL unless it is a sequential scan */
 	Source *output;
 	double end_block; /* if the members' pages were laid end to end */
 } Member;
@@ -36,18 +39,16 @@ typedef struct AppendSource
 static bool
 append_is_supported(AppendState *node)
 {
-	if (node->as_nplans == 0 || (node->as_prune_state && node->as_prune_state->do_exec_prune))
+	int nothers = 0;
+
+	/* A Parallel Append gives each member that is not partial to just one participant. */
+	if (node->as_nplans == 0 || node->as_nasyncplans > 0 ||
+		(node->as_prune_state && node->as_prune_state->do_exec_prune) ||
+		(node->ps.plan->parallel_aware && node->as_first_partial_plan > 0))
 		return false;
 	for (int i = 0; i < node->as_nplans; i++)
-	{
-		PlanState *member = node->appendplans[i];
-
-		/* A Parallel Append gives each of its other members to just one participant. */
-		if (!scan_is_supported(member) ||
-			(node->ps.plan->parallel_aware && !member->plan->parallel_aware))
-			return false;
-	}
-	return true;
+		nothers += !scan_is_supported(node->appendplans[i]);
+	return nothers <= MAX_OTHER_MEMBERS;
 }
 
 static double
@@ -150,35 +151,46 @@ append_add_filter(Source *source, KeyFilter *filter, const int *columns)
 	AppendSource *self = (AppendSource *) source;
 
 	for (int i = self->current; i < self->nmembers; i++)
-		self->members[i].output->add_filter(self->members[i].output, filter, columns);
+	{
+		if (self->members[i].scan != NULL)
+			self->members[i].output->add_filter(self->members[i].output, filter, columns);
+	}
 }
 
 static Source *
-append_source_create(AppendState *node, PlanState *parent)
+append_source_create(AppendState *node, SourceOpener open_other)
 {
 	AppendSource *self = palloc0(sizeof(AppendSource));
 
 	self->source = (Source){append_next, append_reset, append_sample, append_add_filter};
 	self->node = &node->ps;
 	self->nmembers = node->as_nplans;
-	self->members = palloc(sizeof(Member) * self->nmembers);
+	self->members = palloc0(sizeof(Member) * self->nmembers);
 	for (int i = 0; i < self->nmembers; i++)
 	{
 		Member *member = &self->members[i];
 
 		member->node = node->appendplans[i];
-		member->scan = scan_source_create(member->node, parent);
-		member->output = scan_source_project(member->scan, parent);
+		if (scan_is_supported(member->node))
+		{
+			member->scan = scan_source_create(member->node);
+			member->output = scan_source_project(member->scan);
+		}
+		else
+		{
+			member->output = open_other(member->node);
+			self->source.sample = NULL;
+		}
 	}
 	return &self->source;
 }
 
 Source *
-heap_source_create(PlanState *child, PlanState *parent)
+heap_source_create(PlanState *plan, SourceOpener open_other)
 {
-	if (scan_is_supported(child))
-		return scan_source_project(scan_source_create(child, parent), parent);
-	if (IsA(child, AppendState) && append_is_supported((AppendState *) child))
-		return append_source_create((AppendState *) child, parent);
+	if (scan_is_supported(plan))
+		return scan_source_project(scan_source_create(plan));
+	if (IsA(plan, AppendState) && append_is_supported((AppendState *) plan))
+		return append_source_create((AppendState *) plan, open_other);
 	return NULL;
 }

@@ -19,6 +19,13 @@
 /* Processes that read a table together leave its pages a few buffers apart. */
 #define NEARBY_BUFFERS 8
 
+/*
+ * PostgreSQL deals out a table of under a gigabyte a few pages at a time.  The
+ * kernel maps more than that at each fault, so every worker would map it all.
+ */
+#define PAGES_PER_CLAIM 256
+#define FEWEST_CLAIMS 32
+
 void
 buffers_begin(BufferCursor *cursor, HeapScanDesc scan)
 {
@@ -32,6 +39,7 @@ buffers_begin(BufferCursor *cursor, HeapScanDesc scan)
 void
 buffers_end(BufferCursor *cursor)
 {
+	footprint_drop(&cursor->footprint);
 	if (cursor->stream != NULL)
 		read_stream_end(cursor->stream);
 }
@@ -45,9 +53,14 @@ claim_block(ReadStream *stream, void *arg, void *buffer_data)
 	BlockNumber block;
 
 	if (scan->rs_base.rs_parallel != NULL)
+	{
+		cursor->parallel_claim.phsw_chunk_size =
+			Max(cursor->parallel_claim.phsw_chunk_size,
+				Min(scan->rs_nblocks / FEWEST_CLAIMS, PAGES_PER_CLAIM));
 		return table_block_parallelscan_nextpage(
 			relation, &cursor->parallel_claim,
 			(ParallelBlockTableScanDesc) scan->rs_base.rs_parallel);
+	}
 	if (cursor->serial_claimed == scan->rs_nblocks)
 		return InvalidBlockNumber;
 

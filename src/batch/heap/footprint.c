@@ -16,10 +16,10 @@
 
 #include "batch/heap/footprint.h"
 
-#define BUFFERS_PER_ROUND 2048
+#define BUFFERS_PER_ROUND 512
 
 /* Among scattered buffers, the kernel maps neighbours that the scan has yet to reach. */
-#define WIDEST_SPAN (8 * BUFFERS_PER_ROUND)
+#define WIDEST_SPAN (32 * BUFFERS_PER_ROUND)
 
 /* A multiple of any ordinary page size.  Huge pages cost nothing to unmap, and are refused. */
 #define UNMAP_ALIGNMENT 65536
@@ -37,16 +37,20 @@ unmap_buffers(Buffer lowest, Buffer highest)
 }
 
 void
+footprint_drop(Footprint *footprint)
+{
+	if (footprint->nbuffers > 0 && footprint->highest - footprint->lowest <= WIDEST_SPAN)
+		unmap_buffers(footprint->lowest, footprint->highest);
+	footprint->nbuffers = 0;
+}
+
+void
 footprint_add(Footprint *footprint, Buffer buffer)
 {
 	if (!IsParallelWorker() || buffer <= InvalidBuffer)
 		return;
 	if (footprint->nbuffers == BUFFERS_PER_ROUND)
-	{
-		if (footprint->highest - footprint->lowest <= WIDEST_SPAN)
-			unmap_buffers(footprint->lowest, footprint->highest);
-		footprint->nbuffers = 0;
-	}
+		footprint_drop(footprint);
 	if (footprint->nbuffers++ == 0)
 		footprint->lowest = footprint->highest = buffer;
 	footprint->lowest = Min(footprint->lowest, buffer);

@@ -18,4 +18,7 @@ typedef struct Footprint
 /* Call before reading the buffer's page. */
 extern void footprint_add(Footprint *footprint, Buffer buffer);
 
+/* Unmap what has been added. */
+extern void footprint_drop(Footprint *footprint);
+
 #endif /* SKEWJOIN_FOOTPRINT_H */

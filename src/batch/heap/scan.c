@@ -306,7 +306,7 @@ scan_add_filter(Source *source, KeyFilter *filter, const int *columns)
 }
 
 static void
-compile_quals(ScanSource *self, PlanState *parent)
+compile_quals(ScanSource *self)
 {
 	Test *test = NULL;
 	ListCell *cell;
@@ -328,14 +328,14 @@ compile_quals(ScanSource *self, PlanState *parent)
 	for (int i = list_length(self->quals) - 1; i >= 0; i--)
 	{
 		test = list_nth(self->quals, i);
-		test->qual = batch_qual_compile(test->clauses, parent);
+		test->qual = batch_qual_compile(test->clauses, &self->node->ps);
 		test->live = self->wanted_columns;
 		self->wanted_columns = bms_union(test->live, test->columns);
 	}
 }
 
 Source *
-scan_source_create(PlanState *node, PlanState *parent)
+scan_source_create(PlanState *node)
 {
 	ScanSource *self = palloc0(sizeof(ScanSource));
 
@@ -343,13 +343,14 @@ scan_source_create(PlanState *node, PlanState *parent)
 	self->node = (ScanState *) node;
 	self->context = CurrentMemoryContext;
 	self->output_columns = batch_expr_columns((Node *) target_exprs(node->plan));
-	compile_quals(self, parent);
+	compile_quals(self);
 	return &self->source;
 }
 
 Source *
-scan_source_project(Source *scan, PlanState *parent)
+scan_source_project(Source *scan)
 {
-	return projection_source_create(scan, target_exprs(((ScanSource *) scan)->node->ps.plan),
-									parent);
+	PlanState *node = &((ScanSource *) scan)->node->ps;
+
+	return projection_source_create(scan, target_exprs(node->plan), node);
 }
