@@ -32,7 +32,7 @@ REGRESS_OPTS = --load-extension=$(EXTENSION)
 EXTRA_CLEAN = build
 
 PG_CPPFLAGS = -Isrc -DSKEWJOIN_VERSION='"$(EXTVERSION)"'
-PG_CFLAGS = -ftree-vectorize -fno-trapping-math -fvisibility=hidden
+PG_CFLAGS = -ftree-vectorize -funroll-loops -fno-trapping-math -fvisibility=hidden
 SHLIB_LINK = -lm
 
 # JIT never inlines a plan node, so bitcode would only add a dependency on clang.

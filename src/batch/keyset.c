@@ -27,6 +27,9 @@
 /* Up to this many slots, fewer collisions are worth a sparser table. */
 #define SPARSE_SLOTS 16384
 
+/* Up to this many keys, vector instructions compare a row with all sooner than it is looked up. */
+#define FEW_KEYS 6
+
 /* From this many keys on, a set is unlikely to stay in the nearest caches. */
 #define PREFETCH_KEYS 8192
 #define TYPICAL_VALUE_SIZE 24
@@ -190,7 +193,7 @@ probe_slots(const KeySet *set, const uint64 *hashes, const RowIndex *rows, int n
 	const uint64 *stored = set->hashes;
 	uint32 mask = set->slot_mask;
 	bool is_large = set->nkeys >= PREFETCH_KEYS;
-	Size npending = 0;
+	bool met_another[BATCH_ROWS];
 
 	if (is_large && distance == 0)
 	{
@@ -211,21 +214,36 @@ probe_slots(const KeySet *set, const uint64 *hashes, const RowIndex *rows, int n
 	for (int i = 0; i < nrows; i++)
 	{
 		int row = rows ? rows[i] : i;
-		bool met_another = (ids[row] != 0) & (stored[ids[row]] != hashes[row]);
 
-		pending[npending] = row;
-		npending += met_another;
+		met_another[row] = (ids[row] != 0) & (stored[ids[row]] != hashes[row]);
 	}
-	return (int) npending;
+	return select_flagged(met_another, true, rows ? rows : all_rows, nrows, pending);
 }
 
-/* "distances", if wanted, says how far each row's search went. */
+PER_PROCESSOR static void
+compare_with_each(const KeySet *set, const uint64 *hashes, int nrows, uint32 *restrict ids)
+{
+	memset(ids, 0, sizeof(uint32) * nrows);
+	for (uint32 id = 1; id <= set->nkeys; id++)
+	{
+		uint64 hash = set->hashes[id];
+
+		for (int row = 0; row < nrows; row++)
+			ids[row] |= hashes[row] == hash ? id : 0;
+	}
+}
+
+/* "distances", if wanted, says how many slots each row's search need not look at again. */
 static void
 find_hashes(const KeySet *set, const uint64 *hashes, int nrows, uint32 *ids, uint32 *distances)
 {
 	RowIndex pending[BATCH_ROWS];
-	int npending = probe_slots(set, hashes, NULL, nrows, 0, ids, pending);
+	int npending = 0;
 
+	if (set->nkeys <= FEW_KEYS)
+		compare_with_each(set, hashes, nrows, ids);
+	else
+		npending = probe_slots(set, hashes, NULL, nrows, 0, ids, pending);
 	if (distances != NULL)
 		memset(distances, 0, sizeof(uint32) * nrows);
 	for (uint32 distance = 1; npending > 0; distance++)
@@ -258,7 +276,7 @@ hashes_may_mislead(const KeySet *set, const KeyHasher *hasher)
 	return hasher->nulls_match && (hasher->columns[0].vector.nulls || set->columns[0].nulls);
 }
 
-static bool
+static pg_attribute_always_inline bool
 words_match(const uint64 *words, const uint64 *stored, const uint32 *ids, int first, int end)
 {
 	uint64 difference = 0;
@@ -276,16 +294,18 @@ nulls_match(const bool *nulls, const bool *stored, const uint32 *ids, int first,
 	if (nulls == NULL && stored == NULL)
 		return true;
 	for (int row = first; row < end; row++)
-		difference |= ((nulls && nulls[row]) ^ (stored && stored[ids[row]])) & (ids[row] != 0);
+		difference |= ((nulls != NULL ? nulls[row] : 0) ^ (stored != NULL ? stored[ids[row]] : 0)) &
+					  (ids[row] != 0);
 	return difference == 0;
 }
 
 /* Does every row in this range that has an id have that id's key? */
-static bool
+PER_PROCESSOR static bool
 keys_match(const KeySet *set, KeyHasher *hasher, const uint32 *ids, int first, int end)
 {
 	/* A lone column's word is known from its hash, unless that may be a second choice. */
 	bool words_unknown = set->ncolumns == 1 && set->rehashed;
+	bool is_doubtful[BATCH_ROWS];
 	RowIndex doubtful[BATCH_ROWS];
 
 	for (int i = 0; i < set->ncolumns; i++)
@@ -293,7 +313,7 @@ keys_match(const KeySet *set, KeyHasher *hasher, const uint32 *ids, int first, i
 		const KeyColumn *column = &hasher->columns[i];
 		const KeySetColumn *stored = &set->columns[i];
 		const uint64 *stored_words = stored->words ? stored->words : (uint64 *) stored->values;
-		Size ndoubtful = 0;
+		int ndoubtful = 0;
 
 		if (set->ncolumns > 1 && !words_match(column->words, stored_words, ids, first, end))
 			return false;
@@ -304,23 +324,19 @@ keys_match(const KeySet *set, KeyHasher *hasher, const uint32 *ids, int first, i
 		if (words_unknown)
 		{
 			for (int row = first; row < end; row++)
-			{
-				doubtful[ndoubtful] = row;
-				ndoubtful += ids[row] != 0 && !vector_is_null(column->vector, row);
-			}
+				is_doubtful[row] = ids[row] != 0 && !vector_is_null(column->vector, row);
+			ndoubtful = select_flagged(is_doubtful, true, all_rows + first, end - first, doubtful);
 		}
 		else if (!column->exact && !stored->exact)
 		{
 			for (int row = first; row < end; row++)
-			{
-				doubtful[ndoubtful] = row;
-				ndoubtful += (ids[row] != 0) & !(column->words[row] & KEY_WORD_IS_EXACT);
-			}
+				is_doubtful[row] = (ids[row] != 0) & !(column->words[row] & KEY_WORD_IS_EXACT);
+			ndoubtful = select_flagged(is_doubtful, true, all_rows + first, end - first, doubtful);
 		}
 		if (set->nkeys >= PREFETCH_KEYS && !stored->type.byval)
 		{
 			UNROLL
-			for (Size j = 0; j < ndoubtful; j++)
+			for (int j = 0; j < ndoubtful; j++)
 			{
 				const char *value = DatumGetPointer(stored->values[ids[doubtful[j]]]);
 
@@ -328,8 +344,7 @@ keys_match(const KeySet *set, KeyHasher *hasher, const uint32 *ids, int first, i
 				__builtin_prefetch(value + TYPICAL_VALUE_SIZE);
 			}
 		}
-		if (ndoubtful > 0 &&
-			!key_values_equal(hasher, i, stored->values, ids, doubtful, (int) ndoubtful))
+		if (ndoubtful > 0 && !key_values_equal(hasher, i, stored->values, ids, doubtful, ndoubtful))
 			return false;
 	}
 	return true;

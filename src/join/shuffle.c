@@ -26,7 +26,7 @@ shuffle_partitions_for(const JoinTable *table, TableExtent extent, const JoinBud
 	return Max((int) Min(Max(needed, wanted), most), MIN_PARTITIONS);
 }
 
-void
+PER_PROCESSOR void
 shuffle_route(const Shuffle *shuffle, KeyHasher *hasher, uint16 *restrict partitions)
 {
 	const uint64 *hashes = key_row_hashes(hasher);

@@ -83,16 +83,28 @@ select_cold_rows(const Prober *prober, const Batch *batch, int nkeys, RowIndex *
 	return nrows;
 }
 
+static int
+select_unsettled_rows(const JoinRun *join, const uint16 *partitions, RowIndex *rows, int nrows)
+{
+	const Shuffle *shuffle = &join->shuffle;
+	int nrouted = shuffle->special != NULL ? shuffle->npartitions : shuffle->ncold;
+	bool is_settled[BATCH_ROWS];
+
+	if (memchr(join->is_settled, true, nrouted) == NULL)
+		return nrows;
+	for (int i = 0; i < nrows; i++)
+		is_settled[rows[i]] = join->is_settled[partitions[rows[i]]];
+	return select_flagged(is_settled, false, rows, nrows, rows);
+}
+
 static void
 shuffle_cold_rows(JoinRun *join, const Batch *batch)
 {
 	const JoinSpec *spec = join->bench.spec;
 	Prober *prober = join->bench.prober;
-	const bool *is_settled = join->is_settled;
 	RowIndex rows[BATCH_ROWS];
 	uint16 partitions[BATCH_ROWS];
 	int nrows = select_cold_rows(prober, batch, spec->nkeys, rows);
-	int nshuffled = 0;
 
 	if (nrows > 0 && !table_is_hashed(prober->table))
 		key_hash(prober->hasher, batch->columns, batch->nrows);
@@ -100,15 +112,9 @@ shuffle_cold_rows(JoinRun *join, const Batch *batch)
 	if (nrows == 0)
 		return;
 	shuffle_route(&join->shuffle, prober->hasher, partitions);
-	for (int i = 0; i < nrows; i++)
-	{
-		RowIndex row = rows[i];
-
-		rows[nshuffled] = row;
-		nshuffled += !is_settled[partitions[row]];
-	}
-	store_append(join->shuffle.stores[PROBE], batch->columns, rows, nshuffled, partitions);
-	for (int i = 0; (spec->outputs & OUTPUT_PROBE_ROWS) != 0 && i < nshuffled; i++)
+	nrows = select_unsettled_rows(join, partitions, rows, nrows);
+	store_append(join->shuffle.stores[PROBE], batch->columns, rows, nrows, partitions);
+	for (int i = 0; (spec->outputs & OUTPUT_PROBE_ROWS) != 0 && i < nrows; i++)
 		prober->fates[rows[i]] = ROW_ELSEWHERE;
 }
 

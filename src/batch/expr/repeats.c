@@ -17,9 +17,6 @@
 /* Fewer rows than this are not worth a search. */
 #define MIN_ROWS 16
 
-/* After a search that saved less than half the calls, this many batches go without one. */
-#define BATCHES_TO_SKIP 32
-
 /* Is the argument a varlena that can be told by its bytes?  Anything else is told by its Datum. */
 static pg_attribute_always_inline bool
 read_contents(const Term *arg, Datum value, Bytes *bytes)
@@ -104,9 +101,8 @@ compute_without_repeats(Term *term, const RowIndex *rows, int nrows, TermEvaluat
 	RowIndex originals[BATCH_ROWS];
 	int noriginals = 0;
 
-	if (nrows < MIN_ROWS || term->batches_to_skip > 0)
+	if (nrows < MIN_ROWS || backoff_is_resting(&term->repeat_search))
 	{
-		term->batches_to_skip -= term->batches_to_skip > 0;
 		compute(term, rows, nrows);
 		return;
 	}
@@ -117,8 +113,7 @@ compute_without_repeats(Term *term, const RowIndex *rows, int nrows, TermEvaluat
 		originals[noriginals] = rows[i];
 		noriginals += models[i] == rows[i];
 	}
-	if (noriginals > nrows / 2)
-		term->batches_to_skip = BATCHES_TO_SKIP;
+	backoff_note(&term->repeat_search, noriginals <= nrows / 2);
 
 	compute(term, originals, noriginals);
 	for (int i = 0; i < nrows; i++)

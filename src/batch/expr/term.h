@@ -16,6 +16,7 @@
 #define SKEWJOIN_EXPR_TERM_H
 
 #include "batch/arena.h"
+#include "batch/backoff.h"
 #include "batch/expr.h"
 #include "batch/selection.h"
 
@@ -52,7 +53,7 @@ struct Term
 	/* For calls */
 	FunctionCallInfo call;
 	const struct Kernel *kernel;
-	int batches_to_skip; /* before looking for repeated arguments again */
+	Backoff repeat_search;
 
 	/* Each kind of term, or kernel, gives these its own meaning. */
 	int variant;
