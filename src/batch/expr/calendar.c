@@ -56,12 +56,7 @@ prepare_unit(Term *term)
 static Calendar
 calendar_for(Term *term)
 {
-	Zone *zone = term->state;
-
-	if (zone->known_days == NULL)
-		zone->known_days =
-			MemoryContextAllocZero(term->owner->context, sizeof(KnownDay) * KNOWN_DAYS);
-	return (Calendar){clock_for(term), zone->known_days};
+	return (Calendar){clock_for(term), clock_memo(term, sizeof(KnownDay) * KNOWN_DAYS)};
 }
 
 static pg_attribute_always_inline int

@@ -18,9 +18,9 @@
 const Kernel *
 kernel_find(Oid function)
 {
-	static const Kernel *const tables[] = {integer_kernels, string_kernels,	  numeric_kernels,
-										   float_kernels,	datetime_kernels, calendar_kernels,
-										   pattern_kernels};
+	static const Kernel *const tables[] = {integer_kernels, string_kernels,	   numeric_kernels,
+										   float_kernels,	datetime_kernels,  calendar_kernels,
+										   pattern_kernels, date_label_kernels};
 
 	for (Size i = 0; i < lengthof(tables); i++)
 	{

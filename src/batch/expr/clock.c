@@ -146,3 +146,13 @@ clock_for(Term *term)
 		use_zone(term, &clock);
 	return clock;
 }
+
+void *
+clock_memo(Term *term, Size size)
+{
+	Zone *zone = term->state;
+
+	if (zone->memo == NULL)
+		zone->memo = MemoryContextAllocZero(term->owner->context, size);
+	return zone->memo;
+}

@@ -48,7 +48,7 @@ typedef struct Zone
 	pg_tz *rules;
 	bool is_named; /* by the query; otherwise this follows the session's zone */
 	Period *periods;
-	struct KnownDay *known_days; /* for calendar.c */
+	void *memo;
 } Zone;
 
 /* How a kernel reads and writes times. */
@@ -67,6 +67,9 @@ extern bool clock_prepare(Term *term);
 extern bool clock_prepare_named_zone(Term *term);
 
 extern Clock clock_for(Term *term);
+
+/* Room for a kernel to remember days in.  It starts zeroed, and lasts as long as the term. */
+extern void *clock_memo(Term *term, Size size);
 
 extern void zone_load_period(Zone *zone, Period *period, int64 number);
 extern Timestamp zone_look_up_local(const Zone *zone, TimestampTz instant);

@@ -70,6 +70,7 @@ extern const Kernel string_kernels[];
 extern const Kernel pattern_kernels[];
 extern const Kernel datetime_kernels[];
 extern const Kernel calendar_kernels[];
+extern const Kernel date_label_kernels[];
 
 extern const Kernel *kernel_find(Oid function);
 
