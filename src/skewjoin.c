@@ -20,5 +20,6 @@ _PG_init(void)
 	settings_define();
 	RegisterCustomScanMethods(&join_scan_methods);
 	RegisterCustomScanMethods(&aggregate_scan_methods);
+	node_output_install();
 	planner_hooks_install();
 }

@@ -21,6 +21,7 @@ typedef struct NodeReport
 {
 	bool took_part;
 	uint64 rows;
+	uint64 outranked_rows; /* of those, the ones that top_rows.c dropped */
 	uint64 peak_memory;
 	uint64 disk_bytes;
 } NodeReport;
@@ -84,7 +85,10 @@ struct SkewNode
 	bool exhausted;
 	SkewNode *batch_children[2];
 	struct RowOutput *output;
+	SortState *sort; /* the parent, if it is known to be one */
 };
+
+extern void node_output_install(void);
 
 /* For CreateCustomScanState. */
 extern Node *node_create_state(const SkewNodeMethods *methods);

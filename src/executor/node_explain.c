@@ -60,6 +60,7 @@ kilobytes(uint64 bytes)
 void
 node_explain_resources(const SkewNode *node, ExplainState *es)
 {
+	uint64 outranked_rows = 0;
 	uint64 peak_memory = 0;
 	uint64 disk_bytes = node->team != NULL ? node->team->disk_used : 0; /* of an unfinished run */
 	List *rows = NIL;
@@ -68,11 +69,14 @@ node_explain_resources(const SkewNode *node, ExplainState *es)
 	{
 		const NodeReport *report = node_report(node, i);
 
+		outranked_rows += report->outranked_rows;
 		peak_memory = Max(peak_memory, report->peak_memory);
 		disk_bytes += report->disk_bytes;
 		if (i == 0 || report->took_part)
 			rows = lappend(rows, psprintf(UINT64_FORMAT, report->rows));
 	}
+	if (outranked_rows > 0 || es->format != EXPLAIN_FORMAT_TEXT)
+		ExplainPropertyUInteger("Rows Removed by Limit", NULL, outranked_rows, es);
 	ExplainPropertyUInteger("Peak Memory Usage", "kB", kilobytes(peak_memory), es);
 	ExplainPropertyUInteger("Disk Usage", "kB", kilobytes(disk_bytes), es);
 	explain_numbers("Participant Rows", rows, es);

@@ -9,10 +9,14 @@
 
 #include "batch/expr.h"
 #include "executor/node_io.h"
+#include "executor/top_rows.h"
+
+static ExecutorStart_hook_type previous_executor_start;
 
 typedef struct RowOutput
 {
 	const Batch *batch;
+	const RowIndex *rows; /* those of its rows that are output */
 	int next_row;
 	int nrows;
 
@@ -25,6 +29,9 @@ typedef struct RowOutput
 	int ntargets;
 	bool has_results;
 	Bitmapset *scan_columns; /* those that the target list and the qual read */
+
+	TopRows *top; /* of the current run, if there is any */
+	RowIndex top_rows[BATCH_ROWS];
 } RowOutput;
 
 static RowOutput *
@@ -68,15 +75,35 @@ compute_results(RowOutput *output)
 	return true;
 }
 
+static void
+keep_top_rows(SkewNode *node, RowOutput *output)
+{
+	if (output->top == NULL)
+	{
+		MemoryContext caller_context = MemoryContextSwitchTo(node->run_context);
+
+		output->top = top_rows_create(node->sort);
+		MemoryContextSwitchTo(caller_context);
+	}
+	if (output->top == NULL)
+		return;
+	output->rows = output->top_rows;
+	output->nrows = top_rows_select(output->top, output->results, output->nrows, output->top_rows);
+	node->report->outranked_rows += output->batch->nrows - output->nrows;
+}
+
 static bool
 fetch_batch(SkewNode *node, RowOutput *output)
 {
 	output->batch = node_next_batch(node);
 	if (output->batch == NULL)
 		return false;
+	output->rows = all_rows;
 	output->next_row = 0;
 	output->nrows = output->batch->nrows;
 	output->has_results = output->targets != NULL && compute_results(output);
+	if (output->has_results && node->sort != NULL)
+		keep_top_rows(node, output);
 	return true;
 }
 
@@ -86,7 +113,7 @@ store_results(TupleTableSlot *slot, RowOutput *output)
 {
 	const Vector *results = output->results;
 	int ntargets = output->ntargets;
-	int row = output->next_row++;
+	int row = output->rows[output->next_row++];
 	Datum *values = slot->tts_values;
 	bool *nulls = slot->tts_isnull;
 
@@ -108,7 +135,7 @@ project_row(SkewNode *node, RowOutput *output)
 {
 	PlanState *planstate = &node->css.ss.ps;
 	TupleTableSlot *slot = ExecClearTuple(node->css.ss.ss_ScanTupleSlot);
-	int row = output->next_row++;
+	int row = output->rows[output->next_row++];
 	int column = -1;
 
 	while ((column = bms_next_member(output->scan_columns, column)) >= 0)
@@ -137,9 +164,14 @@ find_next_row(SkewNode *node)
 	if (node->output == NULL)
 		node->output = row_output_create(node);
 	output = node->output;
-	while (slot == NULL && (output->next_row < output->nrows || fetch_batch(node, output)))
-		slot = output->has_results ? store_results(node->css.ss.ps.ps_ResultTupleSlot, output)
-								   : project_row(node, output);
+	while (slot == NULL)
+	{
+		if (output->next_row < output->nrows)
+			slot = output->has_results ? store_results(node->css.ss.ps.ps_ResultTupleSlot, output)
+									   : project_row(node, output);
+		else if (!fetch_batch(node, output))
+			break;
+	}
 	return slot;
 }
 
@@ -156,6 +188,31 @@ node_next_row(CustomScanState *state)
 void
 node_discard_rows(SkewNode *node)
 {
-	if (node->output != NULL)
-		node->output->nrows = 0;
+	if (node->output == NULL)
+		return;
+	node->output->nrows = 0;
+	node->output->top = NULL;
+}
+
+/* A plan node is not told its parent, so look for the one under the query's own ORDER BY. */
+static void
+start_executor(QueryDesc *query, int flags)
+{
+	(previous_executor_start != NULL ? previous_executor_start : standard_ExecutorStart)(query,
+																						 flags);
+	for (PlanState *plan = query->planstate; plan != NULL; plan = outerPlanState(plan))
+	{
+		SkewNode *node =
+			IsA(plan, SortState) ? node_from_planstate(outerPlanState(plan), NULL) : NULL;
+
+		if (node != NULL)
+			node->sort = (SortState *) plan;
+	}
+}
+
+void
+node_output_install(void)
+{
+	previous_executor_start = ExecutorStart_hook;
+	ExecutorStart_hook = start_executor;
 }
