@@ -187,25 +187,16 @@ scaled_to_numeric(Scaled scaled)
 	return NumericGetDatum(decimal_to_numeric(scaled.value, scaled.scale));
 }
 
-/* Multiply in place, unless the product would be too large. */
-static inline bool
-scaled_multiply(int128 *value, int64 factor)
+static pg_attribute_always_inline bool
+scaled_multiply(int128 *value, int128 factor)
 {
-	int128 magnitude = *value < 0 ? -*value : *value;
-
-	if (factor == 1)
-		return true;
-	if (magnitude >= (SCALED_LIMIT >> 63) && magnitude >= SCALED_LIMIT / factor)
-		return false;
-	*value *= factor;
-	return true;
+	return factor == 1 || wide_multiply_below(value, factor, SCALED_LIMIT);
 }
 
-static inline bool
+static pg_attribute_always_inline bool
 scaled_shift(int128 *value, int places)
 {
-	return scaled_multiply(value, powers_of_ten[places / 2]) &&
-		   scaled_multiply(value, powers_of_ten[places - places / 2]);
+	return places == 0 || scaled_multiply(value, wide_power_of_ten(places));
 }
 
 static void
@@ -242,7 +233,7 @@ scaled_add_narrow(int64 *low, Datum *carries, int64 value, int scale)
 	return true;
 }
 
-static void
+static pg_attribute_always_inline void
 scaled_add(Cells cells, uint32 group, Scaled term, int64 weight)
 {
 	Datum *low = &cells.arrays[SUM_LOW][group];

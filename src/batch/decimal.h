@@ -106,6 +106,28 @@ wide_power_of_ten(int exponent)
 	return (int128) powers_of_ten[exponent / 2] * powers_of_ten[exponent - exponent / 2];
 }
 
+static pg_attribute_always_inline uint128
+wide_magnitude(int128 value)
+{
+	uint128 sign = (uint128) (value >> 127);
+
+	return ((uint128) value ^ sign) - sign;
+}
+
+/* Multiply in place, unless the product reaches the limit.  A signed check would be a library call.
+ */
+static pg_attribute_always_inline bool
+wide_multiply_below(int128 *value, int128 factor, int128 limit)
+{
+	uint128 product;
+
+	if (__builtin_mul_overflow(wide_magnitude(*value), wide_magnitude(factor), &product) ||
+		product >= (uint128) limit)
+		return false;
+	*value *= factor;
+	return true;
+}
+
 static inline bool
 decimal_fits(int64 value, int scale)
 {

@@ -13,28 +13,7 @@
 #define QUOTIENT_DIGITS 16
 
 /* Two numbers of this size can be added without overflow. */
-#define MAX_PRODUCT_BITS 126
-
-static pg_attribute_always_inline uint128
-wide_magnitude(int128 value)
-{
-	uint128 sign = (uint128) (value >> 127);
-
-	return ((uint128) value ^ sign) - sign;
-}
-
-/* Multiply in place, unless the product is too large.  A signed check would be a library call. */
-static pg_attribute_always_inline bool
-multiply_by(int128 *value, int128 factor)
-{
-	uint128 product;
-
-	if (__builtin_mul_overflow(wide_magnitude(*value), wide_magnitude(factor), &product) ||
-		product >> MAX_PRODUCT_BITS != 0)
-		return false;
-	*value *= factor;
-	return true;
-}
+#define MAX_PRODUCT ((int128) 1 << 126)
 
 static pg_attribute_always_inline bool
 scale_up(Scaled *number, int scale)
@@ -43,7 +22,8 @@ scale_up(Scaled *number, int scale)
 
 	number->scale = scale;
 	return places == 0 ||
-		   (places <= SCALED_MAX_SCALE && multiply_by(&number->value, wide_power_of_ten(places)));
+		   (places <= SCALED_MAX_SCALE &&
+			wide_multiply_below(&number->value, wide_power_of_ten(places), MAX_PRODUCT));
 }
 
 static pg_attribute_always_inline bool
@@ -100,7 +80,8 @@ wide_multiply(Term *term, Datum a, Datum b, Datum *result)
 	Scaled x;
 	Scaled y;
 
-	return decimal_read(a, &x) && decimal_read(b, &y) && multiply_by(&x.value, y.value) &&
+	return decimal_read(a, &x) && decimal_read(b, &y) &&
+		   wide_multiply_below(&x.value, y.value, MAX_PRODUCT) &&
 		   wide_result(term, (Scaled){x.value, x.scale + y.scale}, result);
 }
 
