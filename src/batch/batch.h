@@ -88,8 +88,7 @@ datum_sign_extend(Datum value, int length)
 	return (Datum) ((int64) ((uint64) value << unused_bits) >> unused_bits);
 }
 
-/* Is a varlena's first byte all of its header?  Its size, that byte included, is then half of it.
- */
+/* Is a varlena's first byte all of its header?  Its whole size is then half of that byte. */
 static inline bool
 varlena_header_is_short(uint8 first_byte)
 {

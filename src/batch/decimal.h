@@ -114,8 +114,7 @@ wide_magnitude(int128 value)
 	return ((uint128) value ^ sign) - sign;
 }
 
-/* Multiply in place, unless the product reaches the limit.  A signed check would be a library call.
- */
+/* Multiply in place, unless that reaches the limit.  A signed check would be a library call. */
 static pg_attribute_always_inline bool
 wide_multiply_below(int128 *value, int128 factor, int128 limit)
 {

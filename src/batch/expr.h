@@ -23,7 +23,7 @@ extern bool batch_expr_is_supported(Node *expr);
 
 /*
  * The same for the clauses of a scan, which may also test a hashed subquery.
- * The planner passes no statement, and is told what is likely.
+ * The planner passes no statement, so a subquery is taken to be uncorrelated.
  */
 extern bool batch_scan_qual_is_supported(List *clauses, const PlannedStmt *statement);
 

@@ -15,9 +15,9 @@
 #include "batch/selection.h"
 #include "batch/twins.h"
 
-/* Runs are looked for in batches of this many rows, while they save a share of the work. */
+/* Twins are looked for in batches of this many rows, while they save a share of the work. */
 #define MIN_SEARCHED_ROWS 64
-#define RUNS_BREAK_EVEN 0.5
+#define TWINS_BREAK_EVEN 0.5
 
 KeyKind
 key_kind(Oid equality_operator, Oid collation)
@@ -104,14 +104,14 @@ key_hasher_create(List *operators, List *collations, KeyUse use)
 	hasher->nulls_match = use == KEY_FOR_GROUPING;
 	hasher->scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "skewjoin keys", ALLOCSET_SMALL_SIZES);
-	hasher->nrows = hasher->nruns = 0;
-	hasher->run_search = (Backoff){0};
+	hasher->nrows = hasher->noriginals = 0;
+	hasher->twin_search = (Backoff){0};
 	for (int i = 0; i < hasher->ncolumns; i++)
 	{
 		init_column(&hasher->columns[i], list_nth_oid(operators, i), list_nth_oid(collations, i),
 					use);
 		hasher->columns[i].word_buffer = palloc(sizeof(uint64) * BATCH_ROWS);
-		hasher->columns[i].run_buffer = palloc(sizeof(VectorBuffer));
+		hasher->columns[i].original_buffer = palloc(sizeof(VectorBuffer));
 	}
 	return hasher;
 }
@@ -148,66 +148,66 @@ hash_again(uint64 hash, uint64 seed)
 	return hash_word(hash_word(seed) + hash);
 }
 
-/* Returns the number of runs.  If there are fewer than rows, lists the first row of each. */
+/* Returns how many there are, and lists their rows unless that is all of them. */
 static int
-find_runs(KeyHasher *hasher, const Vector *columns, int nrows, RowIndex *first_rows)
+find_originals(KeyHasher *hasher, const Vector *columns, int nrows, RowIndex *first_rows)
 {
 	RowIndex twins[BATCH_ROWS];
-	RowIndex run_of_first[BATCH_ROWS];
+	RowIndex original_at[BATCH_ROWS];
 	bool is_first[BATCH_ROWS];
-	int nruns;
+	int noriginals;
 
-	/* One word is hashed and found about as fast as a run is. */
+	/* One word is hashed and found about as fast as a twin is. */
 	if (nrows < MIN_SEARCHED_ROWS || hasher->ncolumns == 0 ||
 		(hasher->ncolumns == 1 && hasher->columns[0].type.byval) ||
-		backoff_is_resting(&hasher->run_search))
+		backoff_is_resting(&hasher->twin_search))
 		return nrows;
 
 	find_twins(columns, hasher->ncolumns, nrows, twins);
 	for (int row = 0; row < nrows; row++)
 		is_first[row] = twins[row] == all_rows[row];
-	nruns = select_flagged(is_first, true, all_rows, nrows, first_rows);
-	if (!backoff_note(&hasher->run_search, nruns <= nrows * RUNS_BREAK_EVEN))
+	noriginals = select_flagged(is_first, true, all_rows, nrows, first_rows);
+	if (!backoff_note(&hasher->twin_search, noriginals <= nrows * TWINS_BREAK_EVEN))
 		return nrows;
-	for (int run = 0; run < nruns; run++)
-		run_of_first[first_rows[run]] = run;
+	for (int i = 0; i < noriginals; i++)
+		original_at[first_rows[i]] = i;
 	UNROLL
 	for (int row = 0; row < nrows; row++)
-		hasher->row_runs[row] = run_of_first[twins[row]];
-	return nruns;
+		hasher->row_originals[row] = original_at[twins[row]];
+	return noriginals;
 }
 
 void
 key_hash(KeyHasher *hasher, const Vector *columns, int nrows)
 {
 	RowIndex first_rows[BATCH_ROWS];
-	int nruns = find_runs(hasher, columns, nrows, first_rows);
-	uint64 *run_hashes = hasher->run_hashes;
+	int noriginals = find_originals(hasher, columns, nrows, first_rows);
+	uint64 *original_hashes = hasher->original_hashes;
 
 	hasher->nrows = nrows;
-	hasher->nruns = nruns;
+	hasher->noriginals = noriginals;
 	if (hasher->ncolumns == 0)
-		memset(run_hashes, 0, sizeof(uint64) * nruns);
+		memset(original_hashes, 0, sizeof(uint64) * noriginals);
 	for (int i = 0; i < hasher->ncolumns; i++)
 	{
 		KeyColumn *column = &hasher->columns[i];
 
-		column->vector = nruns < nrows
-							 ? vector_gather(columns[i], first_rows, nruns, column->run_buffer)
-							 : columns[i];
-		key_make_words(hasher, column, nruns);
-		hash_words(column->words, nruns, i == 0, run_hashes);
+		column->vector = noriginals < nrows ? vector_gather(columns[i], first_rows, noriginals,
+															column->original_buffer)
+											: columns[i];
+		key_make_words(hasher, column, noriginals);
+		hash_words(column->words, noriginals, i == 0, original_hashes);
 	}
 }
 
 const uint64 *
 key_row_hashes(KeyHasher *hasher)
 {
-	if (hasher->nruns == hasher->nrows)
-		return hasher->run_hashes;
+	if (hasher->noriginals == hasher->nrows)
+		return hasher->original_hashes;
 	UNROLL
 	for (int row = 0, nrows = hasher->nrows; row < nrows; row++)
-		hasher->row_hashes[row] = hasher->run_hashes[hasher->row_runs[row]];
+		hasher->row_hashes[row] = hasher->original_hashes[hasher->row_originals[row]];
 	return hasher->row_hashes;
 }
 

@@ -33,13 +33,13 @@ typedef struct KeyColumn
 	FmgrInfo hash;	/* of this side's values */
 	FmgrInfo equal; /* this side's value on the left, a stored value on the right */
 
-	/* Of the latest batch, by run */
+	/* Of the latest batch, by original */
 	Vector vector;
 	const uint64 *words;
 	bool exact;
 	Backoff usual_strings;
 	uint64 *word_buffer;
-	VectorBuffer *run_buffer;
+	VectorBuffer *original_buffer;
 } KeyColumn;
 
 typedef struct KeyHasher
@@ -54,15 +54,15 @@ typedef struct KeyHasher
 
 	/*
 	 * Joins and dictionaries repeat their values, so keys are often the very same
-	 * Datums.  Such a "run" of rows, adjacent or not, is hashed and looked up once.
-	 * Unless that pays, every row is a run of its own.
+	 * Datums.  Of such twins only the first, the "original", is hashed and looked up.
+	 * Unless that pays, every row is an original.
 	 */
-	Backoff run_search;
-	int nruns;
-	uint64 run_hashes[BATCH_ROWS];
+	Backoff twin_search;
+	int noriginals;
+	uint64 original_hashes[BATCH_ROWS];
 
-	/* Only if nruns < nrows */
-	RowIndex row_runs[BATCH_ROWS];
+	/* Only if noriginals < nrows */
+	RowIndex row_originals[BATCH_ROWS];
 	uint64 row_hashes[BATCH_ROWS];
 } KeyHasher;
 

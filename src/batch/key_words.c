@@ -324,8 +324,9 @@ call_equal(KeyHasher *hasher, KeyColumn *column, Datum value, Datum stored)
 	return equal;
 }
 
+/* For strings whose words are digests, and equal: they seldom differ. */
 static pg_attribute_always_inline bool
-bytes_equal(Bytes a, Bytes b)
+long_bytes_equal(Bytes a, Bytes b)
 {
 	uint64 difference = 0;
 
@@ -352,7 +353,7 @@ values_equal(KeyHasher *hasher, KeyColumn *column, KeyKind kind, Datum value, Da
 	if ((kind == KEY_BYTES || kind == KEY_PADDED) &&
 		likely(string_read(value, kind == KEY_PADDED, &a) &&
 			   string_read(stored, kind == KEY_PADDED, &b)))
-		return bytes_equal(a, b);
+		return long_bytes_equal(a, b);
 	return call_equal(hasher, column, value, stored);
 }
 

@@ -13,7 +13,7 @@
 /* Set column->words and column->exact from column->vector. */
 extern void key_make_words(KeyHasher *hasher, KeyColumn *column, int nrows);
 
-/* Does each selected run's value equal stored[ids[run]]?  Neither may be NULL. */
+/* Does each selected original's value equal stored[ids[original]]?  Neither may be NULL. */
 extern bool key_values_equal(KeyHasher *hasher, int column, const Datum *stored, const uint32 *ids,
 							 const RowIndex *rows, int nrows);
 

@@ -10,7 +10,7 @@
  * well.  If not, the batch is done again row by row.  A key whose hash is taken
  * goes by hash_again(hash, 1), or failing that hash_again(hash, 2), and so on.
  *
- * Up to spread_ids, a "row" is one of the hasher's runs.
+ * Up to spread_ids, a "row" is one of the hasher's originals.
  */
 #include "postgres.h"
 
@@ -357,7 +357,7 @@ keys_match(const KeySet *set, KeyHasher *hasher, const uint32 *ids, int first, i
 static uint32 *
 find_key(const KeySet *set, KeyHasher *hasher, int row, uint32 *ids, uint64 *hash)
 {
-	*hash = hasher->run_hashes[row];
+	*hash = hasher->original_hashes[row];
 	for (uint64 seed = 1;; seed++)
 	{
 		uint32 *slot = find_slot(set, *hash, *hash);
@@ -366,7 +366,7 @@ find_key(const KeySet *set, KeyHasher *hasher, int row, uint32 *ids, uint64 *has
 		if (*slot == 0 || keys_match(set, hasher, ids, row, row + 1))
 			return slot;
 		CHECK_FOR_INTERRUPTS();
-		*hash = hash_again(hasher->run_hashes[row], seed);
+		*hash = hash_again(hasher->original_hashes[row], seed);
 	}
 }
 
@@ -381,10 +381,10 @@ find_keys(const KeySet *set, KeyHasher *hasher, uint32 *ids)
 {
 	uint64 hash;
 
-	keyset_find_hashes(set, hasher->run_hashes, hasher->nruns, ids);
-	if (!hashes_may_mislead(set, hasher) || keys_match(set, hasher, ids, 0, hasher->nruns))
+	keyset_find_hashes(set, hasher->original_hashes, hasher->noriginals, ids);
+	if (!hashes_may_mislead(set, hasher) || keys_match(set, hasher, ids, 0, hasher->noriginals))
 		return;
-	for (int row = 0; row < hasher->nruns; row++)
+	for (int row = 0; row < hasher->noriginals; row++)
 		find_key(set, hasher, row, ids, &hash);
 }
 
@@ -467,7 +467,7 @@ remove_latest(KeySet *set, int count)
 static void
 insert_row_by_row(KeySet *set, KeyHasher *hasher, uint32 *ids)
 {
-	for (int row = 0; row < hasher->nruns; row++)
+	for (int row = 0; row < hasher->noriginals; row++)
 	{
 		uint64 hash;
 		uint32 *slot = find_key(set, hasher, row, ids, &hash);
@@ -476,7 +476,7 @@ insert_row_by_row(KeySet *set, KeyHasher *hasher, uint32 *ids)
 			continue;
 		ids[row] = *slot = ++set->nkeys;
 		set->hashes[set->nkeys] = hash;
-		set->rehashed |= hash != hasher->run_hashes[row];
+		set->rehashed |= hash != hasher->original_hashes[row];
 		store_keys(set, hasher, &all_rows[row], 1);
 	}
 }
@@ -485,7 +485,7 @@ static void
 insert_keys(KeySet *set, KeyHasher *hasher, uint32 *ids)
 {
 	RowIndex new_rows[BATCH_ROWS];
-	int nrows = hasher->nruns;
+	int nrows = hasher->noriginals;
 	int nnew;
 
 	make_room(set, nrows);
@@ -501,7 +501,7 @@ insert_keys(KeySet *set, KeyHasher *hasher, uint32 *ids)
 		}
 	}
 
-	nnew = insert_hashes(set, hasher->run_hashes, nrows, ids, new_rows);
+	nnew = insert_hashes(set, hasher->original_hashes, nrows, ids, new_rows);
 	store_keys(set, hasher, new_rows, nnew);
 	if (nnew == nrows || !hashes_may_mislead(set, hasher))
 		return;
@@ -519,18 +519,18 @@ insert_keys(KeySet *set, KeyHasher *hasher, uint32 *ids)
 	insert_row_by_row(set, hasher, ids);
 }
 
-/* Turn an id for each run into an id for each row. */
+/* Turn an id for each original into an id for each row. */
 static void
 spread_ids(const KeyHasher *hasher, uint32 *ids)
 {
-	uint32 run_ids[BATCH_ROWS];
+	uint32 original_ids[BATCH_ROWS];
 
-	if (hasher->nruns == hasher->nrows)
+	if (hasher->noriginals == hasher->nrows)
 		return;
-	memcpy(run_ids, ids, sizeof(uint32) * hasher->nruns);
+	memcpy(original_ids, ids, sizeof(uint32) * hasher->noriginals);
 	UNROLL
 	for (int row = 0, nrows = hasher->nrows; row < nrows; row++)
-		ids[row] = run_ids[hasher->row_runs[row]];
+		ids[row] = original_ids[hasher->row_originals[row]];
 }
 
 void

@@ -23,7 +23,7 @@ typedef struct SlotSource
 	Source source;
 	PlanState *child;
 	ColumnType *types;
-	VectorBuffer *buffers;
+	VectorBuffer *buffers; /* only while it is being read, as one of many partitions seldom is */
 	Batch *batch;
 	Arena values;
 	int max_rows;
@@ -68,6 +68,15 @@ add_row(SlotSource *self, TupleTableSlot *slot)
 	}
 }
 
+static void
+release_buffers(SlotSource *self)
+{
+	arena_free(&self->values);
+	if (self->buffers != NULL)
+		pfree(self->buffers);
+	self->buffers = NULL;
+}
+
 static Batch *
 slots_next(Source *source)
 {
@@ -78,6 +87,8 @@ slots_next(Source *source)
 	/* Plan nodes take it for granted that the current context lasts as long as they do. */
 	MemoryContext caller = MemoryContextSwitchTo(self->child->state->es_query_cxt);
 
+	if (self->buffers == NULL)
+		self->buffers = palloc(sizeof(VectorBuffer) * batch->ncolumns);
 	arena_reset(&self->values);
 	batch->nrows = 0;
 	for (int i = 0; i < batch->ncolumns; i++)
@@ -96,7 +107,7 @@ slots_next(Source *source)
 
 	if (batch->nrows > 0)
 		return batch;
-	arena_free(&self->values);
+	release_buffers(self);
 	return NULL;
 }
 
@@ -105,7 +116,7 @@ slots_reset(Source *source)
 {
 	SlotSource *self = (SlotSource *) source;
 
-	arena_free(&self->values);
+	release_buffers(self);
 	self->max_rows = FIRST_BATCH_ROWS;
 	self->exhausted = false;
 }
@@ -120,7 +131,6 @@ slot_source_create(PlanState *child)
 	self->source.reset = slots_reset;
 	self->child = child;
 	self->types = palloc(sizeof(ColumnType) * descriptor->natts);
-	self->buffers = palloc(sizeof(VectorBuffer) * descriptor->natts);
 	self->batch = batch_create(descriptor->natts);
 	for (int i = 0; i < descriptor->natts; i++)
 	{

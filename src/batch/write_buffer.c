@@ -61,6 +61,7 @@ write_buffer_free(WriteBuffer *buffer)
 static pg_attribute_always_inline bool
 encode_inline(Vector vector, const RowIndex *rows, int nrows, Datum *restrict to)
 {
+	/* A NULL is read as this empty varlena, which leaves room for load_tail before it. */
 	static const char null_value[2 * sizeof(Datum)] = {[sizeof(Datum)] = 3};
 
 	for (int i = 0; i < nrows; i++)

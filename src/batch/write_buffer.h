@@ -29,14 +29,14 @@ typedef struct WriteBuffer
 	Size copies_limit;
 } WriteBuffer;
 
-/* It takes at most "size" bytes.  A column that has a dictionary uses it for as long as it can. */
+/* It takes "size" bytes, or a quarter more if rows outgrow the first.  Dictionaries are optional.
+ */
 extern WriteBuffer *write_buffer_create(Team *team, const ColumnType *types, int ncolumns,
 										Dictionary *const *dictionaries, int npartitions,
 										Size size);
 extern void write_buffer_free(WriteBuffer *buffer);
 
-/* Takes the first of the selected rows and returns how many.  None means that it must be emptied.
- */
+/* Takes the first of the selected rows and returns how many: none if it must be emptied. */
 extern int write_buffer_add(WriteBuffer *buffer, const Vector *columns, const RowIndex *rows,
 							int nrows, const uint16 *partitions);
 

@@ -175,9 +175,11 @@ node_open_child(SkewNode *node, int child)
 	PlanState *planstate = list_nth(node->css.custom_ps, child);
 	Source *batches = open_batches(planstate);
 
-	if (batches != NULL && planstate->plan->qual == NIL)
+	if (batches == NULL)
+		return slot_source_create(planstate);
+	if (planstate->plan->qual == NIL)
 		node->batch_children[child] = node_from_planstate(planstate, NULL);
-	return batches != NULL ? batches : slot_source_create(planstate);
+	return batches;
 }
 
 /* A child that only one participant may read */

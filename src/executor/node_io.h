@@ -1,6 +1,6 @@
 /*
  * node_io.h
- *		How rows enter and leave one of our plan nodes.
+ *		How rows enter and leave one of our plan nodes: node_input.c and node_output.c.
  */
 #ifndef SKEWJOIN_NODE_IO_H
 #define SKEWJOIN_NODE_IO_H

@@ -92,8 +92,7 @@ ranks_find(const Ranks *ranks, const Datum *values, int nrows, uint32 *restrict 
 		return;
 	}
 
-	/* The loop that misses the cache does nothing else, so that many misses are under way at once.
-	 */
+	/* The loop that misses the cache does nothing else, so that many misses overlap. */
 	for (int i = 0; i < nrows; i++)
 		positions[i] = Min(values[i] - min, span);
 	UNROLL

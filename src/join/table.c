@@ -63,7 +63,7 @@ ranked_span(const JoinTable *table, TableExtent extent)
 		extent.nrows == 0)
 		return 0;
 	keys = store_summary(extent.store, 0);
-	span = (uint64) keys->max - (uint64) keys->min + 1;
+	span = (uint64) keys->max - (uint64) keys->min + 1; /* wraps to 0 for all of int64 */
 	return ranks_size(span) <= limit ? span : 0;
 }
 
@@ -274,6 +274,8 @@ number_keys(JoinTable *table, StoreReader *reader, Store *store, const StoreRang
 			}
 			else
 				ranks_find(&table->ranks, batch->columns[0].values, batch->nrows, ids);
+
+			/* Ranks have counted the keys of all the rows, and a hash table those so far. */
 			if (table->nkeys == (table_is_hashed(table) ? nrows : table->nrows))
 				store_rows(table, batch, ids);
 		}

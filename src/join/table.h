@@ -62,7 +62,10 @@ extern Size table_size(const JoinTable *table, TableExtent extent);
 /* The same as if the keys were hashed, which is in proportion to the rows. */
 extern Size table_hashed_size(const JoinTable *table, TableExtent extent);
 
-/* Does a range fit in "limit"?  If that depends on unique keys, this looks, and tells "extent". */
+/*
+ * Does a range fit in "limit"?  If that depends on unique keys, this ranks them
+ * and tells "extent"; the next load must then be of the same range.
+ */
 extern bool table_may_hold(JoinTable *table, StoreRange range, TableExtent *extent, Size limit);
 
 /* Take as many rows off the front of a range as fit in "limit". */

@@ -11,11 +11,15 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/transam.h"
+#include "catalog/pg_proc.h"
 #include "catalog/pg_statistic.h"
 #include "executor/executor.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "utils/acl.h"
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 
@@ -85,6 +89,22 @@ is_guessed(PlannerInfo *root, Node *clause)
 	return false;
 }
 
+static bool
+is_off_limits(Oid function, void *context)
+{
+	return function >= FirstGenbkiObjectId ||
+		   function_aclcheck(function, GetUserId(), ACL_EXECUTE) != ACLCHECK_OK;
+}
+
+/* Compiling checks privileges, which the query may never come to need. */
+static bool
+may_fail_to_compile(Node *expr, void *context)
+{
+	return expr != NULL &&
+		   (IsA(expr, CoerceToDomain) || check_functions_in_node(expr, is_off_limits, context) ||
+			expression_tree_walker(expr, may_fail_to_compile, context));
+}
+
 /* NULL unless the clause reads one column and nothing else. */
 static Var *
 only_column(Node *clause)
@@ -93,7 +113,8 @@ only_column(Node *clause)
 	Var *column = linitial(columns);
 
 	if (list_length(columns) > 1 || !IsA(column, Var) || column->varattno <= 0 ||
-		expr_has_parameter(clause) || !batch_expr_is_supported(clause))
+		expr_has_parameter(clause) || !batch_expr_is_supported(clause) ||
+		may_fail_to_compile(clause, NULL))
 		return NULL;
 	return column;
 }

@@ -15,9 +15,6 @@
 
 #include "batch/heap/scan.h"
 
-/* Unlike a scan, any other member has its buffers from start to end. */
-#define MAX_OTHER_MEMBERS 32
-
 typedef struct Member
 {
 	PlanState *node;
@@ -39,16 +36,10 @@ typedef struct AppendSource
 static bool
 append_is_supported(AppendState *node)
 {
-	int nothers = 0;
-
 	/* A Parallel Append gives each member that is not partial to just one participant. */
-	if (node->as_nplans == 0 || node->as_nasyncplans > 0 ||
-		(node->as_prune_state && node->as_prune_state->do_exec_prune) ||
-		(node->ps.plan->parallel_aware && node->as_first_partial_plan > 0))
-		return false;
-	for (int i = 0; i < node->as_nplans; i++)
-		nothers += !scan_is_supported(node->appendplans[i]);
-	return nothers <= MAX_OTHER_MEMBERS;
+	return node->as_nplans > 0 && node->as_nasyncplans == 0 &&
+		   !(node->as_prune_state && node->as_prune_state->do_exec_prune) &&
+		   !(node->ps.plan->parallel_aware && node->as_first_partial_plan > 0);
 }
 
 static double

@@ -24,16 +24,20 @@
  * kernel maps more than that at each fault, so every worker would map it all.
  */
 #define PAGES_PER_CLAIM 256
-#define FEWEST_CLAIMS 32
+#define FEWEST_CLAIMS 64 /* with fewer, it would not shrink them towards the end */
 
 void
 buffers_begin(BufferCursor *cursor, HeapScanDesc scan)
 {
+	ParallelBlockTableScanWorker claim = &cursor->parallel_claim;
+
 	*cursor = (BufferCursor){.scan = scan, .context = CurrentMemoryContext};
-	if (scan->rs_base.rs_parallel != NULL)
-		table_block_parallelscan_startblock_init(
-			scan->rs_base.rs_rd, &cursor->parallel_claim,
-			(ParallelBlockTableScanDesc) scan->rs_base.rs_parallel);
+	if (scan->rs_base.rs_parallel == NULL)
+		return;
+	table_block_parallelscan_startblock_init(
+		scan->rs_base.rs_rd, claim, (ParallelBlockTableScanDesc) scan->rs_base.rs_parallel);
+	claim->phsw_chunk_size =
+		Max(claim->phsw_chunk_size, Min(scan->rs_nblocks / FEWEST_CLAIMS, PAGES_PER_CLAIM));
 }
 
 void
@@ -53,14 +57,9 @@ claim_block(ReadStream *stream, void *arg, void *buffer_data)
 	BlockNumber block;
 
 	if (scan->rs_base.rs_parallel != NULL)
-	{
-		cursor->parallel_claim.phsw_chunk_size =
-			Max(cursor->parallel_claim.phsw_chunk_size,
-				Min(scan->rs_nblocks / FEWEST_CLAIMS, PAGES_PER_CLAIM));
 		return table_block_parallelscan_nextpage(
 			relation, &cursor->parallel_claim,
 			(ParallelBlockTableScanDesc) scan->rs_base.rs_parallel);
-	}
 	if (cursor->serial_claimed == scan->rs_nblocks)
 		return InvalidBlockNumber;
 

@@ -60,6 +60,8 @@ class QueryWriter:
         changed = {"s": "coalesce(s, '4') AS s", "b": "true AS b"} if self.chance(0.4) else {}
         columns = ", ".join(changed.get(column, column) for column in COLUMNS)
         where = self.exists(scan) if self.chance(0.25) else self.condition([alias])
+        if self.chance(0.2):
+            where = f"({self.condition([alias])} OR {self.membership(alias)})"
         select = f"SELECT {columns if changed else '*'} FROM {scan.sql} WHERE"
         forms = [
             *[f"{select} {where}"] * 3,
@@ -113,6 +115,19 @@ class QueryWriter:
         inner = self.tree(self.rng.choice([1, 1, 1, 2]))
         condition, _, _ = self.match(outer, inner)
         return f"{self.rng.choice(['', 'NOT '])}EXISTS (SELECT FROM {inner.sql} WHERE {condition})"
+
+    def membership(self, alias):
+        """Under an OR this is no join, and the planner hashes the subquery if it can."""
+        rng = self.rng
+        tested, member = rng.sample(rng.choice(KEY_PAIRS), 2)
+        limit = rng.choice([0, 3, 60])
+        few = f"(SELECT * FROM {rng.choice(self.tables).name} ORDER BY id LIMIT {limit}) few"
+        return rng.choice(["", "NOT "]) + rng.choice(
+            [
+                f"{alias}.{tested} IN (SELECT few.{member} FROM {few})",
+                f"EXISTS (SELECT FROM {few} WHERE few.{member} = {alias}.{tested})",
+            ]
+        )
 
     def tree(self, scans):
         if scans == 1:
