@@ -62,6 +62,11 @@ INSERT INTO queries (name, query) VALUES
   ('HAVING', 'SELECT word FROM t GROUP BY word, few
               HAVING sum(id) / count(money) + 1 > 10000 AND count(money) > 0 AND min(id) <> (SELECT 1)'),
   ('columns that depend on the primary key', 'SELECT id, word, money, few, count(*) FROM t GROUP BY id'),
+  ('dependent columns and distinct values',
+   'SELECT id, word, long, money, few, pair, count(DISTINCT small), count(DISTINCT day) FROM t GROUP BY id'),
+  ('dependent columns of groups with several rows',
+   'SELECT a.id, a.word, a.money, a.few, count(DISTINCT b.word), sum(b.id) FROM t a JOIN t b ON a.id = b.id % 7000
+    GROUP BY a.id'),
   ('a redundant key', 'SELECT coalesce(few, small), count(*) FROM t WHERE coalesce(few, small) = 2 GROUP BY 1'),
   ('a redundant key and no rows', 'SELECT few, count(*) FROM t WHERE few = 3 GROUP BY 1'),
   ('a subquery as key', 'SELECT (SELECT max(k) FROM odd WHERE k < few), count(*) FROM t WHERE id < 500 GROUP BY 1'),
@@ -105,8 +110,10 @@ FROM (VALUES ('keys', 'SELECT repeat(long, 5) || id, count(*) FROM t GROUP BY 1'
 CALL use_memory('64kB');
 CALL use_workers(2);
 SELECT run_queries('spilling in workers');
-CALL use_memory('16MB');
 SET parallel_leader_participation = off;
+SELECT ok(spilled(node) AND ran_in_workers(node), name || ' spill in workers')
+FROM queries, node_of(query, 'SkewAggregate') node WHERE name LIKE 'dependent columns%';
+CALL use_memory('16MB');
 SELECT run_queries('in workers');
 SELECT ok(ran_in_workers(node_of(:'many', 'SkewAggregate')), 'workers aggregate');
 SELECT ok(plan_of(:'many' || ' ORDER BY 2 DESC LIMIT 10') @? '$.** ? (@."Node Type" == "Gather Merge")',

@@ -218,6 +218,54 @@ SELECT same_rows(evaluation(expr, 'usual'), expr, 'SkewAggregate') FROM unnest(A
 SELECT same_rows('SELECT few, sum(n / price), avg(price * (1 - n / 100)), min(n / 7), max(price / 3)
                   FROM usual GROUP BY 1', 'aggregates take 128-bit numerics', 'SkewAggregate');
 
+-- Numerics of 0 to 6 stored digits, with the point in every place.
+CREATE TABLE decimals AS
+SELECT row_number() OVER () AS id, scale, n, round(n, scale + 2) AS finer
+FROM unnest('{0, 1, 9999, 10001, 99999999, 123456789012, 1000000000001, 9999999999999999, 144115188075855871,
+              12345678901234567891, 999999999999999999999999}'::numeric[]) digits,
+     generate_series(-20, 17) exponent, unnest('{0, 1, 2, 3, 4, 7, 12, 17, 18, 19}'::int[]) scale,
+     round(digits * ('1e' || exponent)::numeric * (1 - 2 * ((exponent + scale) & 1)), scale) n
+WHERE scale >= -exponent - 1;
+INSERT INTO decimals VALUES (0, 0, NULL, NULL), (-1, 0, 'NaN', 'Infinity'), (-2, 2, 100000000.00, 1e8);
+SELECT same_rows(evaluation(expr, 'decimals'), 'stored digits: ' || expr, 'SkewAggregate') FROM unnest(ARRAY[
+  'n + 0', 'n - finer', 'n * 1.5', 'n + 0.0000000000000001', 'n >= 100000000.00', 'n = finer',
+  'CASE WHEN id % 3 = 0 THEN -n END', 'CASE WHEN abs(n) < 1e6 AND scale < 5 THEN n * n + finer END']) expr;
+SELECT same_rows('SELECT scale, sum(n), min(n), max(finer), count(DISTINCT n) FROM decimals WHERE id > 0 AND n <> 0
+                  GROUP BY 1', 'stored digits are aggregated', 'SkewAggregate');
+SELECT same_rows('SELECT a.id, b.id FROM decimals a JOIN decimals b ON a.n = b.finer WHERE a.n <> 0',
+                 'stored digits are keys');
+
+-- One row that is not ordinary makes a tight loop give up, so each table has just one.
+CREATE FUNCTION among_usual(type regtype, a text, b text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+  name text := quote_ident(left(md5(concat_ws(' ', type, a, b)), 12));
+BEGIN
+  EXECUTE format('CREATE TEMP TABLE %s AS
+                  SELECT id, CASE id WHEN 21 THEN %L ELSE (id * 7 - 100)::%4$s END AS a,
+                         CASE id WHEN 21 THEN %3$L ELSE (id %% 5 + 1)::%4$s END AS b
+                  FROM generate_series(1, 40) id', name, a, b, type);
+  RETURN name;
+END $$;
+SELECT is(array(SELECT query
+                FROM unnest(ARRAY['a + b', 'a - b', 'a * b', 'a / b', 'abs(a)', 'a < b', 'a / 3', 'a * 2', '7 / b',
+                                  CASE type WHEN 'float8' THEN 'a + 1' ELSE 'a % b' END, 'a::int4',
+                                  'CASE WHEN b <> 0 THEN a / b END', 'CASE WHEN id <> 21 THEN a * b + a / b - a END']) expr,
+                     evaluation(expr, source) query
+                WHERE answer(query, true) <> answer(query, false) OR NOT plans_node(query, 'SkewAggregate')),
+          '{}', format('%s %s and %s among ordinary rows', type, a, coalesce(b, 'NULL')))
+FROM (VALUES
+  ('int8', '4503599627370495', '2'), ('int8', '4503599627370495', '4503599627370496'),
+  ('int8', '-4503599627370496', '3'), ('int8', '4503599627370497', '3'), ('int8', '9007199254740993', '1'),
+  ('int8', '4503599627370495', '9223372036854775807'), ('int8', '-7', '-2'), ('int8', '7', '0'), ('int8', '7', NULL),
+  ('int8', '-9223372036854775808', '-1'), ('int8', '9223372036854775807', '1'), ('int8', '3037000500', '3037000500'),
+  ('int8', '3037000499', '-3037000499'), ('int8', '4294967296', '4294967296'), ('int8', '-4294967296', '2147483648'),
+  ('int4', '-2147483648', '-1'), ('int4', '2147483647', '1'), ('int4', '46341', '46341'), ('int4', '7', '0'),
+  ('int2', '-32768', '-1'), ('int2', '32767', '1'), ('int2', '182', '182'),
+  ('float8', '1e308', '1e308'), ('float8', '1e-300', '1e-300'), ('float8', '7', '0'), ('float8', 'NaN', '0'),
+  ('numeric', '144115188075855871', '1'), ('numeric', '-144115188075855871', '0.1'), ('numeric', '7', '0.00'),
+  ('numeric', '1000', '0.0000000000000001'), ('numeric', '4294967296', '4294967296'), ('numeric', 'NaN', '1e70'),
+  ('numeric', '0.0000000001', '0.000000001')) edges (type, a, b), among_usual(type::regtype, a, b) source;
+
 -- A batch of results from these would be too large, so it is evaluated in slices.
 CREATE TABLE toasted (id int, packed text, moved text);
 ALTER TABLE toasted ALTER moved SET STORAGE EXTERNAL;

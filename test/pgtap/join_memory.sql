@@ -70,5 +70,55 @@ SELECT same_rows($$SELECT md5(a.huge), md5(b.huge)
                    JOIN (SELECT k, repeat(note, 300) AS huge FROM wide WHERE k < 3 OFFSET 0) b USING (k)$$,
                  'a row larger than the limit');
 
+-- Serial keys take a bit and a half each, and these columns three bytes.  A hash table would take many times the limit.
+CREATE TABLE serials AS SELECT g - 1000 AS k, g % 200 AS grade, 'region ' || g % 9 AS region FROM generate_series(1, 300000) g;
+CREATE TABLE visits AS SELECT g * 7 % 310000 - 2000 AS k, g % 50 AS day FROM generate_series(1, 330000) g;
+ALTER TABLE serials ALTER k SET (n_distinct = -1);
+ANALYZE serials, visits;
+RESET enable_hashjoin;
+CALL use_memory('3MB');
+
+CREATE TABLE serial_joins (name text, query text, want text);
+INSERT INTO serial_joins VALUES
+  ('a join', 'SELECT sum(v.k # grade + day), max(region || day) FROM visits v JOIN serials s USING (k)'),
+  ('groups of the probe side', 'SELECT day, count(*), sum(grade) FROM visits JOIN serials USING (k) GROUP BY 1'),
+  ('groups of both sides', 'SELECT day, region, count(*) FROM visits JOIN serials USING (k) GROUP BY 1, 2'),
+  ('an anti join', 'SELECT k FROM visits v WHERE NOT EXISTS (SELECT FROM serials s WHERE s.k = v.k)');
+UPDATE serial_joins SET want = stock_outcome(query);
+
+CREATE FUNCTION join_serials(mode text, is_broadcast boolean, names text DEFAULT '') RETURNS SETOF text LANGUAGE sql AS $$
+  SELECT unnest(ARRAY[
+    same_rows(query, label || 'rows', 'SkewJoin', want),
+    is(ARRAY[node #>> '{Plans, 1, Relation Name}', (lower(node ->> 'Strategy') = 'broadcast')::text],
+       ARRAY['serials', is_broadcast::text], label || 'strategy'),
+    cmp_ok((node ->> 'Peak Memory Usage')::int, '<=', 3072, label || 'memory')])
+  FROM serial_joins, format('%s, %s: ', name, mode) label, node_of(query) node WHERE name ~ names
+$$;
+SELECT join_serials('serial keys', true);
+CALL use_workers(2);
+SET parallel_leader_participation = off;
+SELECT join_serials('serial keys in workers', true, 'a join|probe side');
+SELECT ok(ran_in_workers(node_of(query)), 'workers join the serial keys') FROM serial_joins WHERE name = 'a join';
+
+-- The statistics still promise unique keys.  One repeat makes the table need eight more bytes a row.
+INSERT INTO serials VALUES (5, 1, 'region 1');
+UPDATE serial_joins SET want = stock_outcome(query) WHERE name = 'a join';
+SELECT join_serials('a repeated key in workers', false, 'a join');
+CALL use_workers(0);
+SELECT join_serials('a repeated key', false, 'a join');
+SELECT join_serials('a repeated key that is only looked for', true, 'anti');
+
+-- Only multiplied rows are pre-aggregated, so every batch meets a hot key among the serial ones.
+INSERT INTO serials SELECT 5, g, 'region 2' FROM generate_series(1, 100) g;
+CALL use_memory('6MB');
+\set fanned 'SELECT day, count(*), sum(grade) FROM visits v JOIN serials s ON s.k = CASE day WHEN 0 THEN 5 ELSE v.k END GROUP BY 1'
+SELECT same_rows(:'fanned', 'serial keys are pre-aggregated by a probe-side key', 'SkewAggregate');
+SELECT unnest(ARRAY[
+  cmp_ok((node ->> 'Rows Before Pre-aggregation')::int, '>', 500000, 'most pairs are never made'),
+  is(node #>> '{Plans, 0, Strategy}', 'broadcast', 'the join is a broadcast'),
+  cmp_ok(greatest((node ->> 'Peak Memory Usage')::int, (node #>> '{Plans, 0, Peak Memory Usage}')::int), '<=', 6144,
+         'both nodes stay within the limit')])
+FROM node_of(:'fanned', 'SkewAggregate') node;
+
 SELECT * FROM finish();
 ROLLBACK;

@@ -63,6 +63,67 @@ SELECT is((SELECT count(*) FROM nodes_of(plan_of(query))), 13::int8, 'the geneti
 FROM (SELECT 'SELECT sum(id) FROM facts f, ' || string_agg(format('dims d%s', n), ', ') || ' WHERE '
              || string_agg(format('d%s.k = f.k + %1$s', n), ' AND ') AS query FROM generate_series(1, 13) n) chain;
 
+-- Estimates
+
+CREATE TABLE dated AS
+SELECT g % 1500 AS k, date '2022-01-01' + g % 1461 AS d, timestamp '2022-01-01' + g * interval '1 hour' AS t,
+       nullif(g % 4, 3) AS quarter, 'code ' || g % 2 AS code
+FROM generate_series(1, 29220) g;
+CREATE TABLE dated_parts (LIKE dated) PARTITION BY RANGE (d);
+CREATE TABLE dated_early PARTITION OF dated_parts FOR VALUES FROM (MINVALUE) TO ('2024-04-01');
+CREATE TABLE dated_late PARTITION OF dated_parts DEFAULT;
+INSERT INTO dated_parts TABLE dated;
+ANALYZE dated, dated_parts;
+
+-- Each row joins at most one other, and is kept.
+CREATE FUNCTION filtered(source text, filter text) RETURNS text LANGUAGE sql
+AS $$ SELECT format('SELECT grp FROM %s LEFT JOIN keyed_dims USING (k) WHERE %s', source, filter) $$;
+CREATE FUNCTION estimate(query text) RETURNS float8 LANGUAGE sql AS $$ SELECT (plan_of(query) ->> 'Plan Rows')::float8 $$;
+CREATE FUNCTION stock_estimate(query text) RETURNS float8 LANGUAGE sql
+AS $$ SELECT (stock_plan(query) ->> 'Plan Rows')::float8 $$;
+\set year 'extract(year FROM d) = 2024'
+
+SELECT ok(estimate(query) / split_part(stock_outcome(query), ' ', 1)::int BETWEEN 0.85 AND 1.15,
+          format('%s is estimated well on %s', filter, source))
+FROM unnest('{dated, dated_parts}'::text[]) source,
+     unnest(ARRAY[:'year', 'extract(month FROM t) IN (1, 2, 3)', 'coalesce(quarter, 0) = 0', $$upper(code) = 'CODE 1'$$,
+                  :'year' || ' AND quarter = 1']) filter,
+     filtered(source, filter) query;
+SELECT is(stock_estimate(filtered(source, :'year')), 146::float8, format('switched off, the guess stands on %s', source))
+FROM unnest('{dated, dated_parts}'::text[]) source;
+
+CREATE FUNCTION tells(value int) RETURNS int LANGUAGE plpgsql IMMUTABLE AS $$ BEGIN RAISE 'saw %', value; END $$;
+SELECT is(estimate(query), stock_estimate(query), 'the guess stands for ' || name)
+FROM (VALUES ('a division by zero', '6 / quarter = 6'), ('an overflow', 'quarter * 2000000000 = 0'),
+             ('a failing cast', 'code::int = 1'), ('a user''s function', 'tells(quarter) = 1'),
+             ('a filter that keeps nothing', 'extract(year FROM d) = 1999'),
+             ('a parameter', 'extract(year FROM d) = (SELECT 2024)')) t (name, filter), filtered('dated', filter) query;
+
+CREATE ROLE regress_estimates;
+GRANT SELECT ON keyed_dims, dated_parts TO regress_estimates;
+GRANT SELECT (k, d) ON dated TO regress_estimates;
+SET ROLE regress_estimates;
+SELECT cmp_ok(estimate(filtered(source, :'year')), '>', 6000::float8, format('a reader of %s gets the estimate', source))
+FROM unnest('{dated, dated_parts}'::text[]) source;
+RESET ROLE;
+
+-- A policy is the one way to plan a filter on a column that the user may not read.
+CREATE POLICY hidden ON dated USING (coalesce(quarter, 0) = 0);
+CREATE POLICY hidden ON dated_parts USING (k > 5);
+ALTER TABLE dated ENABLE ROW LEVEL SECURITY;
+ALTER TABLE dated_parts ENABLE ROW LEVEL SECURITY;
+SET ROLE regress_estimates;
+SELECT is(estimate(query), stock_estimate(query), 'statistics stay hidden: ' || name)
+FROM (VALUES ('a column that may not be read', 'dated', 'true'), ('row security', 'dated', :'year'),
+             ('row security on partitions', 'dated_parts', :'year')) t (name, source, filter), filtered(source, filter) query;
+RESET ROLE;
+
+\set months 'SELECT date_trunc(''month'', t), sum(grp) FROM dated JOIN dims USING (k) GROUP BY 1'
+SELECT same_rows(:'months' || ' ORDER BY 1', 'months are grouped before they are sorted', 'SkewAggregate');
+SELECT cmp_ok(estimate(:'months'), '<', stock_estimate(:'months') / 10, 'a computed key is expected to make few groups');
+SELECT is(estimate(query), stock_estimate(query), 'but an outer query is told the most')
+FROM format('SELECT * FROM (%s OFFSET 0) m', :'months') query;
+
 -- The planner's settings
 
 SET enable_hashjoin = off;
