@@ -157,6 +157,11 @@ FROM unnest('{date,timestamp,timestamptz,interval}'::regtype[]) type,
      unnest(ARRAY['extract(%L FROM a)', 'date_part(%L, a)', 'date_trunc(%L, a)']) call,
      unnest('{YEAR,quarter,mon,week,day,hour,minute,second,dow,isodow,doy,epoch}'::text[]) unit
 GROUP BY type;
+SELECT agree(type, 'mood', array_agg(format('to_char(a, %L)', form)), format('%s as text', type))
+FROM unnest('{date,timestamp,timestamptz}'::regtype[]) type,
+     unnest(ARRAY['YYYY-MM', 'yyyymmdd', 'FMDay, DD Mon YYYY', 'IYYY-"W"IW', 'YYYY "Q"Q', '', '-',
+                  'Day Month Day Month YYYY']) form
+GROUP BY type;
 SELECT agree(type, 'mood', array_agg(format('a AT TIME ZONE %L', zone)), format('time zones of %s', type))
 FROM unnest('{timestamp,timestamptz}'::regtype[]) type,
      unnest('{UTC,america/sao_paulo,Etc/GMT+5,MSK,No/Where}'::text[]) zone
@@ -214,6 +219,8 @@ SELECT same_rows(evaluation(expr, 'usual'), expr, 'SkewAggregate') FROM unnest(A
   $$substring(path FROM 'k1.')$$, 'ARRAY[few, id % 2]', 'stamp::date', $$date_trunc('month', stamp)$$,
   $$date_trunc('day', stamp)$$, 'extract(year FROM stamp) * 400 + extract(doy FROM stamp)',
   $$stamp + interval '1 month 1 day'$$, 'hour::timestamptz', $$hour::timestamptz - interval '1 day'$$,
+  $$to_char(stamp, 'YYYY-MM-DD')$$, $$to_char(hour::timestamptz, 'Dy DDD')$$, $$to_char(hour, 'YYYY-MM HH24')$$,
+  $$to_char(hour, 'DD AM')$$, $$to_char(hour::timestamptz, 'DD TZ')$$,
   'extract(epoch FROM stamp - hour)', 'stamp < now()', 'abs(' || repeat('1 + (', 100) || 'i' || repeat(')', 101)]) expr;
 SELECT same_rows('SELECT few, sum(n / price), avg(price * (1 - n / 100)), min(n / 7), max(price / 3)
                   FROM usual GROUP BY 1', 'aggregates take 128-bit numerics', 'SkewAggregate');

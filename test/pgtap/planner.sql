@@ -106,6 +106,12 @@ SET ROLE regress_estimates;
 SELECT cmp_ok(estimate(filtered(source, :'year')), '>', 6000::float8, format('a reader of %s gets the estimate', source))
 FROM unnest('{dated, dated_parts}'::text[]) source;
 RESET ROLE;
+REVOKE EXECUTE ON FUNCTION int4mul FROM PUBLIC;
+SET ROLE regress_estimates;
+SELECT same_rows('SELECT count(*) FROM dated JOIN keyed_dims USING (k) WHERE k * 2 = 4 AND grp = 1 AND grp = 2',
+                 'a filter that is never run needs no privilege', NULL);
+RESET ROLE;
+GRANT EXECUTE ON FUNCTION int4mul TO PUBLIC;
 
 -- A policy is the one way to plan a filter on a column that the user may not read.
 CREATE POLICY hidden ON dated USING (coalesce(quarter, 0) = 0);
