@@ -65,7 +65,7 @@ def parse_options() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("--suites", nargs="+", choices=[*SUITES, "all"], default=["queries"], metavar="SUITE")
-    add("--workloads", nargs="+", default=["skew", "app"], help="skew, app or any folder")
+    add("--workloads", nargs="+", default=["skew", "app"], help="built-in ones or any folder")
     add("--rows", type=row_count, default="10M", help="size of the largest tables (10M)")
     add("--only", type=pattern, default="", help="a regular expression for query names")
     add("--keep", type=Path, help="a folder in which loaded data stays for the next run")

@@ -124,6 +124,7 @@ like(const void *state, Datum a, Datum unused, Datum *result)
 	{
 		if (string.size > sizeof(folded) || !bytes_are_ascii(string))
 			return false;
+		folded[0] = '\0'; /* never read of an empty string, but clang-tidy cannot tell */
 		bytes_switch_case(folded, string, 'A');
 		string.data = folded;
 	}
