@@ -223,7 +223,8 @@ create_groupers(Aggregation *self, Team *team, PreaggregateCounts *counts)
 	Size join_budget = 0;
 
 	team->block_quota = budget / 8;
-	budget -= team->block_quota;
+	team->dictionary_quota = budget / 25;
+	budget -= team->block_quota + team->dictionary_quota;
 	if (plan->splits != NIL)
 		join_budget = nshares > 0 ? budget / 2 : budget;
 	else if (plan->can_recall)

@@ -226,7 +226,10 @@ static void
 spill_input(Grouper *grouper)
 {
 	if (grouper->writing == NULL)
+	{
 		grouper->writing = open_team_pile(grouper, MAX_FANOUT);
+		store_allow_dictionaries(grouper->writing->store, 0);
+	}
 	if (groups_count(grouper->table) > BYPASS_RATIO * (double) grouper->rows_in_table)
 		grouper->rows_to_bypass = (int64) grouper->rows_in_table * BYPASS_FACTOR;
 	grouper->rows_in_table = 0;

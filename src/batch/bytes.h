@@ -31,15 +31,29 @@ load_words_before(const Datum *values, const uint8 *offsets, Size count, uint64 
 		words[i] = load_word(DatumGetPointer(values[i]) + offsets[i] - sizeof(uint64));
 }
 
-/* The same for the eight that end at an offset, or at the value's size if that is less. */
+/*
+ * Load the words that cover values of up to "largest" bytes, past their first
+ * "skipped".  Each ends eight bytes after the one before, or else with the
+ * value, as the last always does.  Those that are the same share their room.
+ */
 static pg_attribute_always_inline void
-load_words_up_to(const Datum *values, const uint8 *sizes, uint8 offset, Size count, uint64 *words)
+load_covering_words(const Datum *values, const uint8 *sizes, Size count, uint8 skipped,
+					uint8 largest, Size nwords, uint64 (*room)[BATCH_ROWS], const uint64 **words)
 {
-	uint8 ends[BATCH_ROWS];
+	load_words_before(values, sizes, count, room[nwords - 1]);
+	for (Size n = 0; n < nwords; n++)
+	{
+		uint8 end = skipped + (n + 1) * WORD_SIZE;
+		uint8 ends[BATCH_ROWS];
 
-	for (Size i = 0; i < count; i++)
-		ends[i] = Min(sizes[i], offset);
-	load_words_before(values, ends, count, words);
+		words[n] = room[nwords - 1];
+		if (end >= largest)
+			continue;
+		for (Size i = 0; i < count; i++)
+			ends[i] = Min(sizes[i], end);
+		load_words_before(values, ends, count, room[n]);
+		words[n] = room[n];
+	}
 }
 
 /* Find each value's short_varlena_size.  Returns the largest, or 0 if any is 0. */

@@ -124,12 +124,13 @@ make_usual_string_words(const Datum *strings, Size count, bool padded, uint64 *r
 	uint8 sizes[BATCH_ROWS];
 	uint8 largest = measure_short_strings(strings, count, sizes);
 	uint64 loaded[COVERING_WORDS][BATCH_ROWS];
-	uint64 *tails = loaded[COVERING_WORDS - 1];
-	const uint64 *covering[COVERING_WORDS - 1];
+	const uint64 *tails = loaded[COVERING_WORDS - 1];
+	const uint64 *covering[COVERING_WORDS];
 
 	if (largest == 0 || largest > VARHDRSZ_SHORT + MAX_COVERED_LENGTH)
 		return false;
-	load_words_before(strings, sizes, count, tails);
+	load_covering_words(strings, sizes, count, VARHDRSZ_SHORT, largest, COVERING_WORDS, loaded,
+						covering);
 	if (padded && any_ends_in_blank(tails, count))
 		return false;
 	if (largest <= VARHDRSZ_SHORT + MAX_PACKED_LENGTH)
@@ -137,14 +138,6 @@ make_usual_string_words(const Datum *strings, Size count, bool padded, uint64 *r
 		for (Size i = 0; i < count; i++)
 			words[i] = packed_word(sizes[i], tails[i]);
 		return true;
-	}
-	for (Size n = 0; n < lengthof(covering); n++)
-	{
-		uint8 end = VARHDRSZ_SHORT + (n + 1) * WORD_SIZE;
-
-		if (end < largest)
-			load_words_up_to(strings, sizes, end, count, loaded[n]);
-		covering[n] = end < largest ? loaded[n] : tails;
 	}
 	for (Size i = 0; i < count; i++)
 		words[i] =

@@ -329,6 +329,16 @@ may_hash_groups(const PlannerInfo *root)
 	return enable_hashagg && (settings_force_nodes() || !is_run_repeatedly(root));
 }
 
+static bool
+reads_gathered_rows(const Path *path)
+{
+	const Path *input = linitial(((const CustomPath *) path)->custom_paths);
+
+	if (IsA(input, ProjectionPath))
+		input = ((const ProjectionPath *) input)->subpath;
+	return IsA(input, GatherPath);
+}
+
 void
 aggregate_paths_add(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input_rel,
 					RelOptInfo *output_rel, void *extra)
@@ -352,7 +362,10 @@ aggregate_paths_add(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *inpu
 
 	if (settings_force_nodes())
 		output_rel->pathlist = output_rel->partial_pathlist = NIL;
-	node_path_add(serial);
+
+	/* Gathering rows only to group them can tie on paper, and loses badly if there are more. */
+	if (partial == NULL || !reads_gathered_rows(serial))
+		node_path_add(serial);
 	if (partial != NULL)
 		add_parallel_paths(&candidate, partial);
 }

@@ -13,7 +13,8 @@
 void
 needles_add(Needles *needles, Bytes string)
 {
-	char stored[2 * WORD_SIZE] = {0};
+	char stored[NEEDLE_WORDS * WORD_SIZE] = {0};
+	Needle *needle = &needles->items[needles->count];
 	Size size = VARHDRSZ_SHORT + string.size;
 
 	needles->is_unusable |= needles->count == MAX_NEEDLES || size > sizeof(stored);
@@ -21,9 +22,11 @@ needles_add(Needles *needles, Bytes string)
 		return;
 	SET_VARSIZE_1B(stored, size);
 	memcpy(VARDATA_1B(stored), string.data, string.size);
-	needles->has_long |= size > WORD_SIZE;
-	needles->items[needles->count++] =
-		(Needle){size, load_word(stored), load_word(stored + size - Min(size, WORD_SIZE))};
+	needle->size = size;
+	for (Size n = 0; n < NEEDLE_WORDS; n++)
+		needle->words[n] = load_word(stored + Min(n * WORD_SIZE, size - Min(size, WORD_SIZE)));
+	needles->largest_size = Max(needles->largest_size, size);
+	needles->count++;
 }
 
 PER_PROCESSOR int
@@ -32,9 +35,8 @@ needles_select(const Needles *needles, const Datum *strings, bool wanted, const 
 {
 	Datum room[BATCH_ROWS];
 	uint8 sizes[BATCH_ROWS];
-	uint64 tails[BATCH_ROWS];
-	uint64 long_heads[BATCH_ROWS];
-	const uint64 *heads = needles->has_long ? long_heads : tails;
+	uint64 loaded[NEEDLE_WORDS][BATCH_ROWS];
+	const uint64 *words[NEEDLE_WORDS];
 	uint8 is_found[BATCH_ROWS] = {0};
 	RowIndex positions[BATCH_ROWS];
 	int npassed;
@@ -44,11 +46,10 @@ needles_select(const Needles *needles, const Datum *strings, bool wanted, const 
 	strings = pack_values(strings, rows, nrows, room);
 	if (!measure_short_strings(strings, nrows, sizes))
 		return -1;
-	load_words_before(strings, sizes, nrows, tails);
-	if (needles->are_padded && any_ends_in_blank(tails, nrows))
+	load_covering_words(strings, sizes, nrows, 0, needles->largest_size, NEEDLE_WORDS, loaded,
+						words);
+	if (needles->are_padded && any_ends_in_blank(words[NEEDLE_WORDS - 1], nrows))
 		return -1;
-	if (needles->has_long)
-		load_words_up_to(strings, sizes, WORD_SIZE, nrows, long_heads);
 
 	for (int n = 0; n < needles->count; n++)
 	{
@@ -57,8 +58,9 @@ needles_select(const Needles *needles, const Datum *strings, bool wanted, const 
 
 		for (int i = 0; i < nrows; i++)
 			is_found[i] |=
-				(sizes[i] == (uint8) needle.size) &
-				(((heads[i] >> shift ^ needle.head) | (tails[i] >> shift ^ needle.tail)) == 0);
+				(sizes[i] == needle.size) & (((words[0][i] >> shift ^ needle.words[0]) |
+											  (words[1][i] >> shift ^ needle.words[1]) |
+											  (words[2][i] >> shift ^ needle.words[2])) == 0);
 	}
 	if (strings != room)
 		return select_flagged((bool *) is_found, wanted, all_rows, nrows, passed);

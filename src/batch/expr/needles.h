@@ -9,12 +9,14 @@
 
 #define MAX_NEEDLES 16
 
-/* A string as a table holds it, header included, is no more than these two words. */
+#define NEEDLE_WORDS 3
+
+/* A string as a table holds it, header included: each word ends 8 bytes later, or with the string.
+ */
 typedef struct Needle
 {
-	uint64 size;
-	uint64 head;
-	uint64 tail; /* may overlap the head; both are the same up to eight bytes */
+	uint8 size;
+	uint64 words[NEEDLE_WORDS];
 } Needle;
 
 /* Starts zeroed, but for "are_padded". */
@@ -23,7 +25,7 @@ typedef struct Needles
 	int count;
 	bool is_unusable; /* a string was too long, or there were too many */
 	bool are_padded;  /* do trailing blanks not count? */
-	bool has_long;
+	uint8 largest_size;
 	Needle items[MAX_NEEDLES];
 } Needles;
 

@@ -27,6 +27,7 @@ typedef struct Conversion
 typedef enum NumericForm
 {
 	NUMERICS_BOXED,
+	NUMERICS_PACKED, /* boxed with a short header, which stores and keys are quickest at */
 	NUMERICS_UNBOXED
 } NumericForm;
 
@@ -60,11 +61,16 @@ end_slice(BatchExpr *expr, int count)
 }
 
 static Datum
-box_numeric(BatchExpr *expr, Scaled number)
+box_numeric(BatchExpr *expr, Scaled number, NumericForm form)
 {
-	void *room = arena_alloc(&expr->output_values, DECIMAL_NUMERIC_SIZE);
+	char *room = arena_alloc(&expr->output_values, DECIMAL_NUMERIC_SIZE);
+	char *packed = room + VARHDRSZ - VARHDRSZ_SHORT;
+	Size packed_size = VARATT_CONVERTED_SHORT_SIZE(decimal_write(number.value, number.scale, room));
 
-	return NumericGetDatum(decimal_write(number.value, number.scale, room));
+	if (form != NUMERICS_PACKED)
+		return PointerGetDatum(room);
+	SET_VARSIZE_1B(packed, packed_size);
+	return PointerGetDatum(packed);
 }
 
 static void
@@ -84,7 +90,7 @@ output_value(BatchExpr *expr, const Term *root, Datum value, NumericForm form, b
 	if (decimal_is_stored(value))
 		return must_copy ? arena_copy(&expr->output_values, value, root->type.length) : value;
 	return form == NUMERICS_UNBOXED && !must_copy ? value
-												  : box_numeric(expr, decimal_scaled(value));
+												  : box_numeric(expr, decimal_scaled(value), form);
 }
 
 /* Copy a slice's results to the output; returns whether any of them is NULL. */
@@ -167,7 +173,7 @@ run_to_completion(BatchExpr *expr, const Batch *batch, const RowIndex *rows, int
 Vector
 batch_expr_eval(BatchExpr *expr, const Batch *batch, const RowIndex *rows, int nrows)
 {
-	return run_to_completion(expr, batch, rows, nrows, NUMERICS_BOXED);
+	return run_to_completion(expr, batch, rows, nrows, NUMERICS_PACKED);
 }
 
 Vector
