@@ -13,6 +13,11 @@ override CFLAGS := $(filter-out -Wmissing-variable-declarations,$(CFLAGS))
 endif
 override CPPFLAGS += -idirafter $(BUILD)/include
 
+# GCC inlines nothing into a PER_PROCESSOR function from code that is built for a named processor.
+ifeq ($(host_cpu),x86_64)
+override CFLAGS := $(filter-out -march=% -mtune=%,$(CFLAGS))
+endif
+
 ifdef STRICT
 override CFLAGS += -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Werror
 override CPPFLAGS := -isystem $(includedir_server) $(CPPFLAGS)

@@ -11,8 +11,7 @@
 
 #define NEEDLE_WORDS 3
 
-/* A string as a table holds it, header included: each word ends 8 bytes later, or with the string.
- */
+/* A string as a table holds it, header included, in the words of load_covering_words. */
 typedef struct Needle
 {
 	uint8 size;
